@@ -1,0 +1,1 @@
+"""Bin rules, counts, WOE and the methods that choose bins."""

@@ -1,0 +1,1 @@
+"""The scorecard: its format, scale and scoring."""

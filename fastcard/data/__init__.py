@@ -1,0 +1,1 @@
+"""From any file or frame to typed rows."""

@@ -1,0 +1,1 @@
+"""Deployable forms of a card."""

@@ -1,0 +1,1 @@
+"""The stages of a fit, and what builds on them."""

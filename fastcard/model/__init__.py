@@ -1,0 +1,1 @@
+"""Logistic regression over byte codes, and feature selection."""

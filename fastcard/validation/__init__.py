@@ -1,0 +1,1 @@
+"""Evidence about a card or any scores."""
