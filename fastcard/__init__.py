@@ -1,5 +1,32 @@
-"""fastcard: fast credit scorecards."""
+"""fastcard: fast credit scorecards.
+
+Names are imported on first use, so that loading a card and scoring never pay for what fitting needs.
+"""
+
+from importlib import import_module
+from typing import Any
 
 from fastcard.threads import cap_libraries
 
 cap_libraries()
+
+_HOMES = {
+    "FastcardError": "errors",
+}
+_MODULES = {
+    "metrics": "validation.metrics",
+}
+
+__all__ = sorted([*_HOMES, *_MODULES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"fastcard.{_MODULES[name]}")
+    if name in _HOMES:
+        return getattr(import_module(f"fastcard.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'fastcard' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
