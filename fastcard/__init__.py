@@ -12,6 +12,7 @@ cap_libraries()
 
 _HOMES = {
     "FastcardError": "errors",
+    "Logistic": "model.options",
 }
 _MODULES = {
     "metrics": "validation.metrics",
