@@ -28,6 +28,8 @@ class Objective:
     penalty: Floats
     centre: Floats
     limits: Constraints
+    reach: Floats
+    """The most that one unit of each variable adds to a row's log-odds."""
 
     def cost(self, x: Floats) -> float:
         return float((self.penalty * (x - self.centre) ** 2).sum()) / 2
@@ -81,9 +83,9 @@ def climb(
             target = x
         step = target - x
         rise, bend = float((here.gradient * step).sum()), float((step * product(hessian, step)).sum())
-        # A step that moves log-odds by `drift` changes the Hessian by about that share, and so the step itself and the
-        # standard errors.
-        drift = (max(bend, 0.0) / hessian[0, 0]) ** 0.5
+        # A step that moves log-odds by `drift`, on average or in one bin, changes the Hessian by about that share,
+        # and so the step itself and the standard errors.
+        drift = max((max(bend, 0.0) / hessian[0, 0]) ** 0.5, np.abs(step * objective.reach).max())
         error = drift * max(np.abs(step).max(), hessian.diagonal().clip(1e-300).min() ** -0.5)
         if error <= tolerance and exact:
             return Summit(target, here.log_likelihood + rise - bend / 2 + objective.cost(target), hessian, passes, True)

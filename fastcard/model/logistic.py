@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,7 @@ from fastcard.model.constraints import constraints_of
 from fastcard.model.design import Term, by_code, columns_of
 from fastcard.model.options import Logistic
 from fastcard.model.passes import Pass
+from fastcard.model.per_bin import bin_starts, per_bin_objective
 from fastcard.model.quadratic import collapse
 
 
@@ -45,9 +47,12 @@ def fit_logistic(rows: CodedRows, terms: Sequence[Term], model: Logistic, start:
         penalty=np.array([0.0] + [model.ridge] * len(terms)),
         centre=np.zeros(len(terms) + 1),
         limits=constraints_of([term.name for term in terms], model),
+        reach=np.array([1.0] + [np.abs(term.woe).max() for term in terms]),
     )
-    guess = _first_guess(rows, terms) if start is None else np.array(start, dtype=np.float64)
-    summit = _maximise(rows, objective, guess, model, refine=start is None)
+    guess = _first_guess(rows, terms)
+    summit = None if start is None else _maximise(rows, objective, np.array(start, dtype=float), model, refine=False)
+    if summit is None or not summit.converged:
+        summit = _maximise(rows, objective, guess, model, refine=True)
     if not summit.converged:
         raise FitError(_diagnosis(rows, objective, summit, terms, model))
     scores = rows.total(objective.task(summit.x, "scores")).hessian if rows.weighted else None
@@ -57,7 +62,7 @@ def fit_logistic(rows: CodedRows, terms: Sequence[Term], model: Logistic, start:
         raise FitError(_diagnosis(rows, objective, summit, terms, model)) from None
     coefficients = summit.x[1:] + 0.0  # never -0.0
     z = np.abs(coefficients) / errors[1:].clip(1e-150)
-    return Fitted(
+    fitted = Fitted(
         intercept=float(summit.x[0]),
         coefficients=coefficients,
         std_errors=errors[1:],
@@ -66,6 +71,24 @@ def fit_logistic(rows: CodedRows, terms: Sequence[Term], model: Logistic, start:
         log_likelihood=summit.log_likelihood,
         bin_log_odds=[value * term.woe + 0.0 for value, term in zip(coefficients, terms, strict=True)],
         passes=summit.passes + rows.weighted,
+    )
+    return _with_bin_weights(rows, terms, model, fitted) if model.per_bin and terms else fitted
+
+
+def _with_bin_weights(rows: CodedRows, terms: Sequence[Term], model: Logistic, fitted: Fitted) -> Fitted:
+    objective = per_bin_objective(terms, fitted.intercept, fitted.coefficients, model)
+    summit = _maximise(rows, objective, objective.centre, model, refine=False)
+    if not summit.converged:
+        raise FitError(
+            f"The per-bin weights did not converge in {model.max_iterations} iterations. "
+            "Raise shrinkage or max_iterations."
+        )
+    return replace(
+        fitted,
+        intercept=float(summit.x[0]),
+        log_likelihood=summit.log_likelihood,
+        bin_log_odds=[summit.x[first:end] + 0.0 for first, end in pairwise(bin_starts(terms))],
+        passes=fitted.passes + summit.passes,
     )
 
 
@@ -119,7 +142,7 @@ def _std_errors(summit: Summit, objective: Objective, scores: Floats | None) -> 
     found = variances(group)
     if (held := group < 0).any():
         found[held] = variances(np.arange(len(group)))[held]
-    return np.sqrt(found.clip(0.0))
+    return np.sqrt(found.clip(0.0), out=found)
 
 
 def _diagnosis(rows: CodedRows, objective: Objective, summit: Summit, terms: Sequence[Term], model: Logistic) -> str:

@@ -62,7 +62,8 @@ class _Edges:
 
     def difference(self, x: Floats) -> Floats:
         padded = np.append(x, 0.0)
-        return padded[self.upper] - padded[self.lower]
+        difference: Floats = padded[self.upper] - padded[self.lower]
+        return difference
 
     def slack(self, x: Floats) -> Floats:
         return self.difference(x) - self.gap
