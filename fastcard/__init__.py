@@ -11,6 +11,12 @@ from fastcard.threads import cap_libraries
 cap_libraries()
 
 _HOMES = {
+    "BestKS": "binning.methods.choices",
+    "ChiMerge": "binning.methods.choices",
+    "EqualWidth": "binning.methods.choices",
+    "MonotoneQuantile": "binning.methods.choices",
+    "Optimal": "binning.methods.choices",
+    "Quantile": "binning.methods.choices",
     "FastcardError": "errors",
     "Logistic": "model.options",
 }

@@ -1,0 +1,1 @@
+"""Binning methods. Each proposes fine edges from a sample, then chooses among them from counts."""
