@@ -18,6 +18,8 @@ _HOMES = {
     "Optimal": "binning.methods.choices",
     "Quantile": "binning.methods.choices",
     "FastcardError": "errors",
+    "Raw": "data.raw",
+    "read": "data.read",
     "Logistic": "model.options",
 }
 _MODULES = {

@@ -1,0 +1,164 @@
+"""Deciding how each column is read: as a number, a category, or months before the application."""
+
+import datetime
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from fastcard.data.columns import column, match_column, match_columns
+from fastcard.data.dates import is_date
+from fastcard.data.numbers import EXACT_UP_TO
+from fastcard.data.readings import Category, Date, Months, Number, Reading
+from fastcard.data.survey import Spelling, is_text, naming_read_errors, survey
+from fastcard.data.table import RawTable
+from fastcard.data.time_copies import time_copies
+from fastcard.errors import DataError, OptionError, require
+
+NEEDS_TIME = "a date: give time= or as_of= to use the months since it"
+TOO_LONG = "whole numbers past 2^53, which cannot be binned exactly"
+
+_BAND = re.compile(r"^[<>≤≥]|\d\s*(?:-|\u2013|to)\s*\D?\d|\d or ")
+_LONG_INTEGERS = (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128)
+
+
+def infer_readings(
+    table: RawTable,
+    names: Iterable[str],
+    *,
+    time: str | None = None,
+    as_of: datetime.date | str | None = None,
+    categorical: Iterable[str] = (),
+) -> tuple[dict[str, Reading], dict[str, str]]:
+    """A reading for each usable column among `names`, and a reason for each of the others."""
+    require(time is None or as_of is None, "Give time or as_of, not both.")
+    found = match_columns(names, table.schema, "as a feature")
+    codes = set(match_columns(categorical, table.schema, "for categorical=").values())
+    time = None if time is None else match_column(time, table.schema, "for time=")
+    time_date = None if time is None else infer_date(table, time)
+    fixed = None if as_of is None else _fixed_date(as_of)
+    readings: dict[str, Reading] = {}
+    unusable: dict[str, str] = {}
+    with naming_read_errors(table):
+        free = [source for source in found.values() if source not in codes and source != time]
+        kinds = infer_kinds(table, free, compact_dates=bool(time or fixed))
+        copies = time_copies(table, time, time_date, found.values()) if time and time_date else set()
+        for name, source in found.items():
+            kind = kinds.get(source, Category())
+            if source == time or source in copies:
+                unusable[name] = (
+                    "the application date" if source == time else f"a copy of the application date {time!r}"
+                )
+            elif reason := _unusable_type(table.schema[source]):
+                unusable[name] = reason
+            elif isinstance(kind, str):
+                unusable[name] = kind
+            elif not isinstance(kind, Date):
+                readings[name] = kind
+            elif time or fixed:
+                readings[name] = Months(_date(table, source), time, time_date, fixed)
+            else:
+                unusable[name] = NEEDS_TIME
+    return readings, unusable
+
+
+def infer_date(table: RawTable, name: str) -> Date:
+    """How a column that must hold dates spells them."""
+    name = match_column(name, table.schema, "as a date")
+    kind = table.schema[name]
+    if not (is_text(kind) or kind.is_numeric() or isinstance(kind, pl.Date | pl.Datetime)):
+        raise DataError(f"The column {name!r} holds {kind}, not dates.")
+    with naming_read_errors(table):
+        return _date(table, name)
+
+
+def infer_kinds(
+    table: RawTable, names: list[str], *, compact_dates: bool = False
+) -> dict[str, Number | Category | Date | str]:
+    """What each column holds, or why it is no use as a number. A date's order is left open."""
+    seen = survey(table)
+    spellings = seen.spellings([name for name in names if table.schema[name] == pl.String], deep=True)
+    too_long = _past_exact(table, names)
+    kinds: dict[str, Number | Category | Date | str] = {}
+    for name in names:
+        kind = table.schema[name]
+        if isinstance(kind, pl.Date | pl.Datetime):
+            kinds[name] = Date()
+        elif name in spellings:
+            kinds[name] = _text_kind(table, name, spellings[name])
+        elif kind.is_numeric() or kind == pl.Null:
+            kinds[name] = TOO_LONG if name in too_long else Number()
+        else:
+            kinds[name] = Category()
+        if compact_dates and isinstance(kinds[name], Number) and _holds_compact_dates(seen.head[name]):
+            kinds[name] = Date()
+    return kinds
+
+
+def _date(table: RawTable, name: str) -> Date:
+    order = None
+    if is_text(table.schema[name]):
+        survey(table).spellings([name], deep=True)
+        order = survey(table).order(name)
+    return Date(order) if table.options.pivot is None else Date(order, table.options.pivot)
+
+
+def _fixed_date(as_of: datetime.date | str) -> datetime.date:
+    try:
+        return datetime.date.fromisoformat(str(as_of)[:10])
+    except ValueError:
+        raise OptionError(f"as_of must be a date such as 2015-12-31, not {as_of!r}.") from None
+
+
+def _unusable_type(kind: pl.DataType) -> str | None:
+    if isinstance(kind, pl.Duration):
+        return "a duration: make it a number first, such as .dt.total_days()"
+    usable = kind.is_numeric() or is_text(kind) or isinstance(kind, pl.Boolean | pl.Null | pl.Date | pl.Datetime)
+    return None if usable else f"its type, {kind.base_type()}, is no number, category or date"
+
+
+def _text_kind(table: RawTable, name: str, found: Spelling) -> Number | Category | Date | str:
+    """A column that is mostly numbers or dates is read as such, so that the values which are not get reported."""
+    words = [text for text, _ in found.others]
+    if any(map(is_date, words[:20])):
+        dates = [count for text, count in found.others if is_date(text)]
+        if _mostly(sum(dates), len(dates), found.values, len(words) - len(dates) + found.distinct_numbers):
+            return Date()
+    if found.values and not _mostly(found.numbers, found.distinct_numbers, found.values, len(words)):
+        return Category()
+    bands = words and found.distinct_numbers < 20 and all(map(_BAND.search, words))
+    if found.zero_led or bands or len(found.units) > 1:
+        return Category()
+    return TOO_LONG if found.inexact else Number(survey(table).mark(name), found.units[0] if found.units else None)
+
+
+def _mostly(rows: int, distinct: int, all_rows: int, distinct_others: int) -> bool:
+    if distinct_others <= 3 and (2 * rows > all_rows or distinct >= 10 or distinct > distinct_others == 1):
+        return True
+    return rows >= 0.9 * all_rows
+
+
+def _holds_compact_dates(sample: pl.Series) -> bool:
+    """`20151201`, or enough values like `201512` that they can be no amounts."""
+    values = sample.cast(pl.Float64, strict=False)
+    low = values.min()
+    if not isinstance(low, float) or low < 190001:
+        return False
+    distinct = values.drop_nulls().drop_nans().unique()
+    return (low > 19e6 or len(distinct) > 2) and all(is_date(str(value)) for value in distinct)
+
+
+def _past_exact(table: RawTable, names: list[str]) -> set[str]:
+    def is_long(kind: pl.DataType) -> bool:
+        return kind in _LONG_INTEGERS or (isinstance(kind, pl.Decimal) and not kind.scale and kind.precision > 15)
+
+    long = [name for name in names if is_long(table.schema[name])]
+    if not long:
+        return set()
+    if table.held is not None:
+        ends = {name: (table.held[name].min(), table.held[name].max()) for name in long}
+        return {name for name in long if any(abs(end or 0) > EXACT_UP_TO for end in ends[name])}  # type: ignore[arg-type]
+    past = [(column(name) > EXACT_UP_TO) | (column(name) < -EXACT_UP_TO) for name in long]
+    # As a filter, this is answered from a Parquet file's statistics.
+    flags = table.frame.filter(pl.any_horizontal(past)).select(test.any() for test in past).collect()
+    return {name for name in long if flags[name][0]}

@@ -1,0 +1,123 @@
+"""Any data as one lazy table, its values not yet interpreted."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import polars as pl
+
+from fastcard.data.files import scan_files
+from fastcard.data.raw import MOST_COLUMNS, Raw
+from fastcard.errors import DataError, listing
+
+if TYPE_CHECKING:
+    import pandas
+    import pyarrow
+
+__all__ = ["Data", "Raw", "RawTable", "open_table"]
+
+
+@dataclass(frozen=True, eq=False)
+class RawTable:
+    frame: pl.LazyFrame
+    """The columns of a text file are strings, as they were written."""
+    schema: dict[str, pl.DataType]
+    held: pl.DataFrame | None = None
+    """The same rows, when they are in memory."""
+    from_text: bool = False
+    """Whether strings come from a text file or sheet, where outer spaces and null spellings carry no meaning."""
+    set_aside: dict[str, int] = field(default_factory=dict)
+    """Lines that are no records, by reason."""
+    paths: tuple[Path, ...] = ()
+    options: Raw = field(default_factory=lambda: Raw(None))
+    separator: str | None = None
+
+
+Data: TypeAlias = (
+    "str | PathLike[str] | list[str] | list[Path] | pl.DataFrame | pl.LazyFrame | pandas.DataFrame | pyarrow.Table"
+    " | Raw | RawTable"
+)
+
+
+def open_table(data: Data, columns: Iterable[str] | None = None) -> RawTable:
+    """Open data without collecting it. `columns` hints at the names wanted, so that others need no converting."""
+    options = Raw(None)
+    if isinstance(data, Raw):
+        options, data = replace(data, data=None), data.data
+        if isinstance(data, Raw):
+            raise DataError("Raw cannot wrap another Raw. Give all the options to one.")
+        if isinstance(data, RawTable):
+            return replace(data, options=options)
+    if isinstance(data, RawTable):
+        return data
+    places = [data] if isinstance(data, str | PathLike) else data
+    if isinstance(places, list | tuple) and all(isinstance(place, str | PathLike) for place in places):
+        scan, paths = scan_files(places, options)
+        set_aside = dict(scan.set_aside)
+        return RawTable(
+            scan.frame, _schema(scan.frame), scan.held, scan.from_text, set_aside, paths, options, scan.separator
+        )
+    if isinstance(data, pl.LazyFrame):
+        return RawTable(data, _schema(data), options=options)
+    held = data if isinstance(data, pl.DataFrame) else _converted(data, columns)
+    return RawTable(held.lazy(), _schema(held), held, options=options)
+
+
+def _schema(frame: pl.DataFrame | pl.LazyFrame) -> dict[str, pl.DataType]:
+    try:
+        schema = dict(frame.collect_schema())
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise DataError(f"The data cannot be read: {str(error).splitlines()[0]}") from error
+    if len(schema) > MOST_COLUMNS:
+        raise DataError(f"The data has {len(schema):,} columns; the limit is {MOST_COLUMNS:,}. Select fewer first.")
+    return schema
+
+
+def _converted(data: Any, columns: Iterable[str] | None) -> pl.DataFrame:
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(data, pandas.DataFrame):
+        names = [str(name) for name in data.columns]
+        return pl.DataFrame([_from_pandas(data.iloc[:, place], names[place]) for place in _wanted(names, columns)])
+    if hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
+        return pl.DataFrame(data.select(_wanted(data.column_names, columns)))
+    raise DataError(
+        f"Data must be a path, a glob, a Polars or pandas frame or an Arrow table, not {type(data).__name__}."
+    )
+
+
+def _wanted(names: list[str], columns: Iterable[str] | None) -> list[int]:
+    """The places of the hinted columns; of all, if one is absent, so that the error can offer what there is."""
+    folded = [name.strip().casefold() for name in names]
+    hinted = {name.strip().casefold() for name in columns or ()}
+    wanted = hinted if hinted and hinted <= set(folded) else set(folded)
+    places = [place for place, name in enumerate(folded) if name in wanted]
+    if twice := [name for name, count in Counter(names[place] for place in places).items() if count > 1]:
+        raise DataError(f"The data has {listing(twice)} more than once. Give each column its own name.")
+    return places
+
+
+def _from_pandas(values: Any, name: str) -> pl.Series:
+    import pyarrow
+
+    kind = str(values.dtype)
+    if kind.startswith("period"):
+        values = values.dt.to_timestamp()
+    elif kind.startswith("Sparse"):
+        values = values.sparse.to_dense()
+    elif kind == "category" and values.cat.categories.inferred_type != "string":
+        values = values.astype(object)
+    if not kind.startswith("interval") and (values.dtype != object or not _holds_intervals(values)):
+        try:
+            return pl.Series(name, pyarrow.array(values, from_pandas=True)).alias(name)
+        except (pyarrow.ArrowException, OverflowError):
+            pass
+    # Numbers mixed with text, as `read_csv` and `read_excel` leave them, are read as the text would be.
+    return pl.Series(name, pyarrow.array(values.astype(object).map(str).where(values.notna()), from_pandas=True))
+
+
+def _holds_intervals(values: Any) -> bool:
+    return bool(sys.modules["pandas"].api.types.infer_dtype(values) == "interval")
