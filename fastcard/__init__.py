@@ -21,6 +21,10 @@ _HOMES = {
     "Raw": "data.raw",
     "read": "data.read",
     "Logistic": "model.options",
+    "Selection": "model.selection.options",
+    "Stepwise": "model.selection.options",
+    "Lasso": "model.selection.options",
+    "Forest": "model.selection.options",
 }
 _MODULES = {
     "metrics": "validation.metrics",

@@ -1,0 +1,1 @@
+"""Which features reach the card, and why the others do not."""
