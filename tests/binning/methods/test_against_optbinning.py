@@ -1,3 +1,4 @@
+import math
 import warnings
 
 import numpy as np
@@ -24,8 +25,10 @@ def test_never_loses_on_the_same_candidates(real_data, name, trend):
         optbinning = pytest.importorskip("optbinning")
         theirs = optbinning.OptimalBinning(max_n_bins=6, min_bin_size=0.05, monotonic_trend=trend)
         theirs.fit(column, bad.astype(int))
+        tree = optbinning.binning.prebinning.PreBinning("classification", "cart", 20, math.ceil(0.05 * len(bad)))
+        tree.fit(column, bad.astype(int))
     # Its intervals are left-closed, so the same cut is the float just below.
-    candidates = np.nextafter(theirs._splits_prebinning, -np.inf)
+    candidates = np.nextafter(tree.splits, -np.inf)
     method = Optimal(max_bins=6, min_share=0.05, trend=trend, objective="iv", candidates=candidates)
     edges = method.edges(values_of(column))
     cuts = edges[method.split(counted(column, bad, edges)).ends]
