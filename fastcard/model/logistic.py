@@ -18,7 +18,7 @@ from fastcard.model.design import Term, by_code, columns_of
 from fastcard.model.options import Logistic
 from fastcard.model.passes import Pass
 from fastcard.model.per_bin import bin_starts, per_bin_objective
-from fastcard.model.quadratic import collapse
+from fastcard.model.quadratic import Places, collapse
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,7 @@ def _maximise(rows: CodedRows, objective: Objective, x: Floats, model: Logistic,
 def _std_errors(summit: Summit, objective: Objective, scores: Floats | None) -> Floats:
     """Those of the model with its active constraints built in. A coefficient on a bound gets the one it has if free."""
 
-    def variances(group: np.typing.NDArray[np.intp]) -> Floats:
+    def variances(group: Places) -> Floats:
         bread = solve(collapse(summit.hessian, group), np.eye(group.max() + 1))
         if scores is None:
             return bread.diagonal()[group]
@@ -142,7 +142,8 @@ def _std_errors(summit: Summit, objective: Objective, scores: Floats | None) -> 
     found = variances(group)
     if (held := group < 0).any():
         found[held] = variances(np.arange(len(group)))[held]
-    return np.sqrt(found.clip(0.0), out=found)
+    errors: Floats = np.sqrt(found.clip(0.0))
+    return errors
 
 
 def _diagnosis(rows: CodedRows, objective: Objective, summit: Summit, terms: Sequence[Term], model: Logistic) -> str:

@@ -22,8 +22,11 @@ class Logistic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Pairs (heavier, lighter): the first feature's coefficient is at least the second's."""
     per_bin: bool = False
     """Then give each bin a weight of its own, keeping each feature's trend."""
-    shrinkage: float = 10.0
-    """Take shrinkage / 2 * Σ (bin's weight - coefficient * WOE)² from the log-likelihood of a per-bin fit."""
+    shrinkage: float = 100.0
+    """Take shrinkage / 2 * Σ (bin's weight - coefficient * WOE)² from the log-likelihood of a per-bin fit.
+
+    Missing and special bins get a fiftieth of it.
+    """
     tolerance: float = 1e-6
     """The error allowed in a coefficient or a standard error."""
     max_iterations: int = 100

@@ -17,6 +17,10 @@ from fastcard.model.options import Logistic
 from fastcard.model.passes import Curvature, Derivatives, Pass
 from fastcard.model.quadratic import Constraints
 
+UNORDERED_SHARE = 1 / 50
+"""The share of the shrinkage that missing and special bins get. Gaps often come in several columns at once and for
+reasons of their own, so the coefficient that suits a feature's values says little about them."""
+
 
 def bin_starts(terms: Sequence[Term]) -> list[int]:
     """Where each term's bins start in (intercept, weights...), and where the last ends."""
@@ -28,6 +32,7 @@ def per_bin_objective(terms: Sequence[Term], intercept: float, coefficients: Flo
     starts = bin_starts(terms)
     centre = np.concatenate([[intercept], *(value * term.woe for value, term in zip(coefficients, terms, strict=True))])
     held = np.zeros(len(centre), dtype=bool)
+    penalty = np.append(0.0, np.full(len(centre) - 1, model.shrinkage))
     pairs = []
     for term, coefficient, (first, end) in zip(terms, coefficients, pairwise(starts), strict=True):
         # Free weights could undo the bound or ordering that the user put on a coefficient.
@@ -35,12 +40,13 @@ def per_bin_objective(terms: Sequence[Term], intercept: float, coefficients: Flo
             held[first:end] = True
             continue
         held[first:end] = term.woe == 0
+        penalty[first + term.ordered_bins : end] *= UNORDERED_SHARE
         shape = term.woe[: term.ordered_bins] * (-1 if coefficient < 0 else 1)
         pairs += [(first + higher, first + lower) for higher, lower in _trend(shape)]
     places = np.array([first + term.bin_of_code.astype(np.int64) for term, first in zip(terms, starts, strict=False)])
     return Objective(
         partial(BinPass, columns_of(terms), places),
-        penalty=np.append(0.0, np.full(len(centre) - 1, model.shrinkage)),
+        penalty=penalty,
         centre=centre,
         limits=Constraints(np.where(held, centre, -np.inf), np.where(held, centre, np.inf), pairs),
         reach=np.ones(len(centre)),

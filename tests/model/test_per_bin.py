@@ -19,7 +19,7 @@ def test_weights_match_slsqp(solver, seed):
 
     matrix = np.column_stack([np.ones(len(book.bad)), *(np.eye(BINS)[book.bins(term)] for term in terms)])
     centre = np.concatenate([[woe_fit.intercept], *woe_fit.bin_log_odds])
-    penalty = np.append(0, np.full(len(centre) - 1, 5.0))
+    penalty = np.append(0, np.tile([5, 5, 5, 5, 0.1], len(terms)))
     directions = np.array([np.sign(np.diff(term.woe[:-1])) for term in terms])
 
     def trend(x):
@@ -61,6 +61,6 @@ def test_a_constrained_feature_keeps_its_woe_weights():
 
 def test_heavy_shrinkage_gives_the_woe_fit():
     book = coded_book()
-    fitted = fit_logistic(book.rows(), book.terms(), Logistic(per_bin=True, shrinkage=1e10, positive=False))
+    fitted = fit_logistic(book.rows(), book.terms(), Logistic(per_bin=True, shrinkage=1e12, positive=False))
     for term, coefficient, weights in zip(book.terms(), fitted.coefficients, fitted.bin_log_odds, strict=True):
         np.testing.assert_allclose(weights, coefficient * term.woe, atol=1e-7)
