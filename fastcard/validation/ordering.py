@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcard.threads import ordered_map
-from fastcard.validation.samples import Flags, Integers
+from fastcard.validation.samples import EXACT_INTEGERS, Flags, Integers
 
 Result = TypeVar("Result")
 
 PIECE = 1 << 16  # rows whose working arrays stay in the processor's cache
-WIDEST_RANGE = 1 << 20  # whole-number scores that span more are sorted, not counted
 
 
 def whole_offsets(values: NDArray[Any]) -> tuple[Integers, int] | None:
@@ -26,7 +25,7 @@ def whole_offsets(values: NDArray[Any]) -> tuple[Integers, int] | None:
     if not len(values) or (floating and (values[:64] != np.rint(values[:64])).any()):
         return None
     low, high = int(values.min()), int(values.max())
-    if high - low > min(WIDEST_RANGE, 4 * len(values) + 4096) or max(-low, high) > 2**53:
+    if high - low > len(values) + 4096 or max(-low, high) > EXACT_INTEGERS:
         return None
     offsets = values.astype(np.int64)
     if floating and (offsets != values).any():
@@ -82,3 +81,14 @@ def map_in_order(task: Callable[[Integers, Flags], Result], values: NDArray[Any]
         return task(rows, last)
 
     return list(ordered_map(visit, pairwise([*starts.tolist(), len(keys)])))
+
+
+def dense_ranks(values: NDArray[Any]) -> Integers:
+    """Each value's place among the distinct values, from 0 for the lowest."""
+    if whole := whole_offsets(values):
+        return np.take(np.cumsum(np.bincount(whole[0]) > 0, dtype=np.int64) - 1, whole[0])
+    ranks, lower = np.empty(len(values), dtype=np.int64), 0
+    for rows, within in map_in_order(lambda rows, last: (rows, last.cumsum() - last), values):
+        ranks[rows] = within + lower
+        lower += within[-1] + 1
+    return ranks

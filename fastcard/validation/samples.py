@@ -27,8 +27,10 @@ def _refuse(name: str, values: NDArray[Any], wrong: Flags, rule: str) -> None:
 
 
 def _numeric(values: ArrayLike, name: str) -> NDArray[Any]:
+    if isinstance(values, np.ma.MaskedArray):  # `asarray` would uncover the hidden values
+        values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
     try:
-        array = np.asarray(values.astype(float).filled(np.nan) if np.ma.isMaskedArray(values) else values)  # type: ignore[union-attr]
+        array = np.asarray(values)
     except ValueError as error:
         raise DataError(f"`{name}` must be one column of numbers: {error}") from error
     if array.ndim != 1:

@@ -134,6 +134,14 @@ class ScoreCounts:
         return cls._ordered(columns, "riskier" if score is None else "safer", bad is not None)
 
     @classmethod
+    def distribution(
+        cls, values: ArrayLike, weight: ArrayLike | None = None, higher_is: Direction = "safer"
+    ) -> "ScoreCounts":
+        """A table without outcomes, for a direction that is known only at run time."""
+        check_direction(higher_is)
+        return cls.of(None, values, weight) if higher_is == "safer" else cls.of(None, weight=weight, risk=values)
+
+    @classmethod
     def from_totals(
         cls,
         score: ArrayLike,
@@ -147,7 +155,7 @@ class ScoreCounts:
         pd: ArrayLike | None = None,
         higher_is: Direction = "safer",
     ) -> "ScoreCounts":
-        """From rows that are already grouped by score, in any order and with repeats. Weighted sums come as all four."""
+        """From rows already grouped by score, in any order and with repeats. Weighted sums come as all four."""
         values, row_count = numbers(score, "score"), amounts(rows, "rows")
         bad_count = np.zeros_like(row_count) if bad_rows is None else amounts(bad_rows, "bad_rows")
         named = zip(SUMS[2:], (goods, bads, goods_squared, bads_squared), strict=True)
@@ -186,9 +194,18 @@ class ScoreCounts:
         sums = (self.rows, np.zeros_like(self.rows), self.weight, none, self.goods_squared + self.bads_squared, none)
         return ScoreCounts(self.score, *sums, self.pd, self.higher_is, has_outcomes=False)
 
+    def ascending(self, column: Floats) -> Floats:
+        """A per-score column, lowest score first."""
+        return column if self.higher_is == "safer" else column[::-1]
+
     @property
     def weight(self) -> Floats:
         return self.goods + self.bads
+
+    @property
+    def known(self) -> tuple[Floats, Floats]:
+        """Goods and bads, or NaN in a table without outcomes, so that no rate derived from them is defined."""
+        return (self.goods, self.bads) if self.has_outcomes else (self.goods * np.nan, self.bads * np.nan)
 
     @property
     def effective_rows(self) -> float:
