@@ -19,11 +19,10 @@ def with_pandas(frame: pd.DataFrame, method: Callable[[FineBins], list[int]]) ->
     return [(fine, method(fine)) for fine in columns]
 
 
-def starts_by(binner: Binner, fine: FineBins) -> list[int]:
-    """What fastcard makes of the baseline's fine bins. Its own fine edges differ: they come from a sample."""
+def ladder_of(fine: FineBins) -> Ladder:
     goods, bads = fine.counts[:-1].T
     book_goods, book_bads = fine.counts.sum(axis=0)
-    ladder = Ladder(
+    return Ladder(
         goods=goods,
         bads=bads,
         rows=(goods + bads).astype(np.int64),
@@ -34,7 +33,11 @@ def starts_by(binner: Binner, fine: FineBins) -> list[int]:
         book_goods=book_goods,
         book_bads=book_bads,
     )
-    return [0, *(binner.split(ladder).ends + 1).tolist()]
+
+
+def starts_by(binner: Binner, fine: FineBins) -> list[int]:
+    """What fastcard makes of the baseline's fine bins. Its own fine edges differ: they come from a sample."""
+    return [0, *(binner.split(ladder_of(fine)).ends + 1).tolist()]
 
 
 def total_iv(columns: list[tuple[FineBins, list[int]]]) -> float:

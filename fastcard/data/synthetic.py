@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.errors import require
+from fastcard.threads import ordered_map
 
 Values = NDArray[Any]
 
@@ -124,9 +125,9 @@ def loan_chunks(rows: int, *, seed: int = 0, statuses: bool = False, true_pd: bo
         whole = isinstance(value, int | np.integer) and value >= 0
         require(whole, f"{name} must be a whole number, 0 or more, not {value!r}.")
     left_out = ["bad" if statuses else "loan_status", *([] if true_pd else ["true_pd"])]
-    return (
-        _chunk(np.random.default_rng([seed, first]), first, min(CHUNK_ROWS, rows - first)).drop(left_out)
-        for first in range(0, max(rows, 1), CHUNK_ROWS)
+    return ordered_map(
+        lambda first: _chunk(np.random.default_rng([seed, first]), first, min(CHUNK_ROWS, rows - first)).drop(left_out),
+        range(0, max(rows, 1), CHUNK_ROWS),
     )
 
 
