@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcard.errors import DataError, require
+from fastcard.threads import ordered_map
 from fastcard.validation.ordering import map_in_order, whole_offsets
 from fastcard.validation.samples import Flags, Floats, Integers, Sample, amounts, numbers, probabilities, same_length
 
@@ -34,25 +35,22 @@ def why_one_class(rows: int, bad_rows: int) -> str | None:
 
 
 def _tally(slot: Integers, size: int, bad: Flags, weight: Floats | None) -> list[NDArray[Any]]:
-    """The columns named in SUMS, per slot. `slot` is overwritten."""
+    """Per slot: rows of goods and of bads, then, with weights, their sums and squares. `slot` is overwritten."""
     slot <<= 1
     slot += bad
 
     def by_class(weights: Floats | None) -> NDArray[Any]:
         return np.bincount(slot, weights, 2 * size).reshape(size, 2).T
 
-    rows = by_class(None)
-    weights = rows if weight is None else by_class(weight)
-    squares = rows if weight is None else by_class(weight * weight)
-    return [rows[0] + rows[1], rows[1], *weights, *squares]
+    return [*by_class(None), *(() if weight is None else (*by_class(weight), *by_class(weight * weight)))]
 
 
 def _by_ascending_value(values: NDArray[Any], bad: Flags, weight: Floats | None) -> list[NDArray[Any]]:
-    """The distinct values, then the columns named in SUMS."""
+    """The distinct values, then the columns of `_tally`."""
     if whole := whole_offsets(values):
         offsets, low = whole
         sums = _tally(offsets, int(offsets.max()) + 1, bad, weight)
-        present = np.flatnonzero(sums[0])
+        present = np.flatnonzero(sums[0] + sums[1])
         return [present + low, *(column[present] for column in sums)]
 
     def tally(rows: Integers, last: Flags) -> list[NDArray[Any]]:
@@ -60,8 +58,8 @@ def _by_ascending_value(values: NDArray[Any], bad: Flags, weight: Floats | None)
         weights = None if weight is None else weight[rows]
         return [distinct, *_tally(last.cumsum() - last, len(distinct), bad[rows], weights)]
 
-    pieces = map_in_order(tally, values) or [[np.empty(0)] * (1 + len(SUMS))]
-    return [np.concatenate(parts) for parts in zip(*pieces, strict=True)]
+    pieces = map_in_order(tally, values) or [[np.empty(0)] * 3]
+    return list(ordered_map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def _pd_per_score(slot: NDArray[np.intp], score: Floats, pd: Floats) -> Floats:
@@ -124,10 +122,12 @@ class ScoreCounts:
         require(bool(given), "Give `score` (higher is safer), `risk` (higher is riskier) or `pd`.")
         sample = Sample.of(bad, weight, **given)
         values = sample.columns[0]
-        columns = _by_ascending_value(values, sample.bad, sample.weight)
+        distinct, good_rows, bad_rows, *weighted = _by_ascending_value(values, sample.bad, sample.weight)
+        # Weights of 1 are their own squares, so those columns share memory.
+        weighted = weighted or [good_rows.astype(np.float64), bad_rows.astype(np.float64)] * 2
+        columns = [distinct, good_rows + bad_rows, bad_rows, *weighted]
         if pd is not None:
             row_pd = probabilities(sample.columns[-1], "pd")
-            distinct = columns[0]
             columns.append(
                 distinct if len(given) == 1 else _pd_per_score(distinct.searchsorted(values), distinct, row_pd)
             )
