@@ -1,0 +1,132 @@
+"""Rows, wherever they live. Fitting and validation hand a source small tasks, and get back results that add up."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from importlib import import_module
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fastcard.data.codes import CodeBlock, CodedRows, HeldCodes, add, scatter
+from fastcard.data.scratch import CodeStore
+from fastcard.data.table import Data, RawTable, open_table
+from fastcard.progress import advance
+from fastcard.threads import ordered_map
+
+Result = TypeVar("Result")
+
+BLOCK_ROWS = 65_536
+_BLOCK_CELLS = 2**24
+
+
+class Block(NamedTuple):
+    frame: pl.DataFrame
+    first_row: int
+    """No two rows of a source share a number."""
+
+
+class Source(Protocol):
+    """Every step and task must be picklable. A source with no rows still has one block, an empty one."""
+
+    def pipe(self, step: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "Source":
+        """The rows after a step that treats each row alone, such as a filter or a select."""
+
+    def summarise(self, query: Callable[[pl.LazyFrame], Result]) -> Result:
+        """One pass: `query` on all the rows, or on each part with the results added. For exact, whole-number counts."""
+
+    def map(self, task: Callable[[Block], Result]) -> Iterator[Result]:
+        """One pass: `task` on each block, in order. `codes.add_up` gives a total that no thread count changes."""
+
+    def sample(self, rows: int, size: int) -> pl.DataFrame:
+        """About `size` of the source's `rows` rows, spread evenly and chosen by row number."""
+
+    def keep(
+        self, encode: Callable[[Block], tuple[CodeBlock, Result]], sample: HeldCodes | None
+    ) -> tuple[CodedRows, Result]:
+        """One pass that keeps each block's codes for later ones, and adds up whatever else `encode` returns."""
+
+
+def open_source(data: Data, columns: Iterable[str] | None = None) -> tuple[RawTable, Source]:
+    """The table gives the columns, their types and first rows. Only the source is sure to hold every row."""
+    if type(data).__module__.startswith("pyspark."):
+        opened: tuple[RawTable, Source] = import_module("fastcard.integrations.spark").open_spark(data, columns)
+        return opened
+    table = open_table(data, columns)
+    return table, LocalSource(table.frame, in_memory=table.held is not None)
+
+
+def block_rows(columns: int) -> int:
+    """Blocks of a wide book are shorter, so that the few in flight stay small."""
+    return min(BLOCK_ROWS, max(1024, _BLOCK_CELLS // max(columns, 1)))
+
+
+def sample_rows(rows: int, size: int) -> NDArray[np.int64]:
+    """One row from each of `size` equal stretches. Its place there is hashed, so no period in the file can alias."""
+    if rows <= size:
+        return np.arange(rows)
+    starts = np.arange(size + 1) * rows // size
+    return starts[:-1] + (scatter(np.arange(size)) % np.diff(starts).astype(np.uint64)).astype(np.int64)
+
+
+def take_rows(block: Block, wanted: NDArray[np.int64]) -> pl.DataFrame:
+    """The rows of the block that are among the increasing row numbers `wanted`, copied so that the block can go."""
+    low, high = wanted.searchsorted([block.first_row, block.first_row + block.frame.height])
+    taken = block.frame[wanted[low:high] - block.first_row]
+    # Gathered text still points into the block's buffers.
+    texts = [pl.nth(place) + "" for place, dtype in enumerate(taken.dtypes) if dtype == pl.String]
+    return taken.with_columns(texts) if texts else taken
+
+
+@dataclass(frozen=True, eq=False)
+class LocalSource:
+    """A frame in memory, or a scan that is streamed on each pass."""
+
+    frame: pl.LazyFrame
+    in_memory: bool = False
+
+    @cached_property
+    def _held(self) -> pl.DataFrame:
+        return self.frame.collect(engine="in-memory")
+
+    def pipe(self, step: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "LocalSource":
+        return LocalSource(step(self.frame), self.in_memory)
+
+    def summarise(self, query: Callable[[pl.LazyFrame], Result]) -> Result:
+        return query(self.frame)
+
+    def map(self, task: Callable[[Block], Result]) -> Iterator[Result]:
+        return ordered_map(task, self._blocks())
+
+    def _blocks(self) -> Iterator[Block]:
+        schema = self.frame.collect_schema()
+        size = block_rows(len(schema))
+        frames = self._held.iter_slices(size) if self.in_memory else self.frame.collect_batches(chunk_size=size)
+        first_row = 0
+        for frame in frames:
+            yield Block(frame, first_row)
+            first_row += frame.height
+            advance(frame.height)
+        if not first_row:
+            yield Block(pl.DataFrame(schema=schema), 0)
+
+    def sample(self, rows: int, size: int) -> pl.DataFrame:
+        if rows <= size:
+            return self._held
+        wanted = sample_rows(rows, size)
+        if self.in_memory:
+            return self._held[wanted]
+        return pl.concat(self.map(partial(take_rows, wanted=wanted)), rechunk=True)
+
+    def keep(
+        self, encode: Callable[[Block], tuple[CodeBlock, Result]], sample: HeldCodes | None
+    ) -> tuple[CodedRows, Result]:
+        store, results = CodeStore(sample), self.map(encode)
+        codes, total = next(results)
+        store.append(codes)
+        for codes, result in results:
+            store.append(codes)
+            total = add(total, result)
+        return store, total
