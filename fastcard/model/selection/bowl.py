@@ -38,8 +38,8 @@ class Bowl:
         self._offset = float(((pull + here.gradient) * x).sum()) - 2 * here.log_likelihood
         self.inside = np.zeros(len(inside), dtype=bool)
         self._sweep(0)
-        for place in np.flatnonzero(inside):
-            self.toggle(int(place))
+        for place in np.flatnonzero(inside).tolist():
+            self.toggle(place)
 
     def toggle(self, place: int) -> None:
         """Put a term into the model, or take it out."""
@@ -54,7 +54,7 @@ class Bowl:
 
     @property
     def x(self) -> Floats:
-        return self._matrix[-1, :-1] * np.append(True, self.inside)
+        return np.where(np.append(True, self.inside), self._matrix[-1, :-1], 0.0)
 
     @property
     def deviance(self) -> float:

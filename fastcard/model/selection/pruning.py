@@ -106,8 +106,8 @@ class Pruning:
         if most is not None:
             self.cap(most)
             return
-        for place in np.flatnonzero(~staying):
-            self.reasons[terms[place].name] = _reason(terms, bowl, int(place), worth[place], limits[place])
+        for place in np.flatnonzero(~staying).tolist():
+            self.reasons[terms[place].name] = _reason(terms, bowl, place, worth[place], limits[place])
         for term in self.terms:
             self.reasons.pop(term.name, None)
 
@@ -125,7 +125,7 @@ class Pruning:
         limits = self._limits(np.array([term.spent for term in waiting]), slopes / curves)
         # The test ignores overlap with the model, which understates a term, so half the limit earns a trial.
         hopeful = worth >= limits / 2
-        for place in np.flatnonzero(~hopeful):
+        for place in np.flatnonzero(~hopeful).tolist():
             self.reasons[waiting[place].name] = _too_little(worth[place], limits[place], "the other features")
         order = np.argsort(limits - worth, kind="stable")
         return [waiting[place] for place in order if hopeful[place]], list(compress(waiting, ~hopeful))

@@ -43,9 +43,9 @@ def stepwise(
     limit = search.stay if method.direction == "backward" else search.enter
     label = {"aic": "AIC", "bic": "BIC", "p_value": "p-value"}[method.criterion]
     reasons = {}
-    for place in np.flatnonzero(~search.inside):
-        figure = search.last_worth.get(int(place), worth[place])
-        rival = f", beside {terms[bowl.rival(int(place))[0]].name!r}" if bowl.inside.any() else ""
+    for place in np.flatnonzero(~search.inside).tolist():
+        figure = search.last_worth.get(place, worth[place])
+        rival = f", beside {terms[bowl.rival(place)[0]].name!r}" if bowl.inside.any() else ""
         reasons[terms[place].name] = f"Stepwise by {label}: " + (
             f"its coefficient would be below 0{rival}."
             if figure < 0
@@ -105,8 +105,8 @@ class _Search:
     def by_leaps(self) -> Bowl:
         """Walk to the end on one quadratic, take another there, and so on until the walk stands still."""
         bowl = bowl_of_all(self.rows, self.terms, 0.0)
-        for place in np.flatnonzero(~self.inside):
-            bowl.toggle(int(place))
+        for place in np.flatnonzero(~self.inside).tolist():
+            bowl.toggle(place)
         for leap in range(_MAX_LEAPS):
             steps = len(self.trace)
             for _ in range(4 * len(self.terms)):
