@@ -28,6 +28,7 @@ _HOMES = {
 }
 _MODULES = {
     "metrics": "validation.metrics",
+    "prepare": "data.prepare",
 }
 
 __all__ = sorted([*_HOMES, *_MODULES])

@@ -1,0 +1,176 @@
+"""Features of an application from the customer's earlier events: transactions, page views, other applications."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from fastcard.data.columns import column, match_column
+from fastcard.data.customers import Customers
+from fastcard.data.nulls import clean_text
+from fastcard.data.preparing import (
+    Frame,
+    extended,
+    fixed_moment,
+    is_whole,
+    moments,
+    names_of,
+    numbers,
+    open_in_order,
+    refuse_clashes,
+    shaped_like,
+)
+from fastcard.data.survey import naming_read_errors
+from fastcard.data.table import Data, RawTable, open_table
+from fastcard.errors import DataError, listing, require
+from fastcard.threads import ordered_map
+
+_BATCH_ROWS = 500_000
+_LONGEST_WINDOW = 100_000
+
+
+def event_features(
+    applications: Data,
+    events: Data,
+    *,
+    customer: str,
+    event_time: str,
+    time: str | None = None,
+    as_of: date | str | None = None,
+    windows: Sequence[int | None] = (30, 90, 365),
+    values: Sequence[str] | str = (),
+    categories: Sequence[str] | str = (),
+    ratios: Sequence[tuple[str, str]] = (),
+    prefix: str = "events",
+) -> Frame:
+    """The applications, in their order, with statistics of the events in each look-back window.
+
+    A window of d days holds the customer's events with `end - d days <= event_time < end`, where `end` is the
+    application's `time`, or `as_of` for all. None is all earlier events. `values` get a sum, mean and standard
+    deviation, `categories` a most frequent value, and each pair in `ratios` the ratio of its sums.
+    """
+    from fastcard.data.event_totals import Batch, EventTotals
+
+    require((time is None) != (as_of is None), "Give either time= (the application date's column) or as_of= (a date).")
+    windows = _ordered(windows)
+    require(
+        all(not isinstance(pair, str) and len(pair) == 2 for pair in ratios),
+        f"ratios must be a list of (numerator, denominator) pairs of columns, not {ratios!r}.",
+    )
+    values = names_of([*names_of(values), *(name for pair in ratios for name in pair)])
+    categories = names_of(categories)
+    book, log = open_in_order(applications), open_table(events)
+    end, when = _on_one_clock(book, time, as_of, log, event_time)
+    with naming_read_errors(book):
+        people = Customers(book, log, customer, end)
+    amounts = [numbers(log, name, "as a value of the events").alias(f"value {name}") for name in values]
+    kinds = [_category(log, name).alias(f"category {name}") for name in categories]
+    totals = EventTotals(people.keys, people.times, people.starts, windows, len(values))
+
+    def located(part: pl.DataFrame) -> Batch:
+        keys, times, *columns = part.get_columns()
+        if times.has_nulls() and (undated := keys.filter(times.is_null()).is_in(people.keys).sum()):
+            raise DataError(
+                f"{event_time!r} is missing in at least {undated:,} of the applicants' events, which so fall "
+                "neither before nor after an application. Fill it in, or filter those events out."
+            )
+        return totals.locate(keys.fill_null(people.nobody), times.fill_null(0), columns)
+
+    query = people.keyed(log.frame.select(people.event_key.alias("customer"), when.alias("time"), *amounts, *kinds))
+    seen, matched = False, False
+    for batch in ordered_map(located, _batches(log, query)):
+        totals.add(batch)
+        seen, matched = seen or len(batch.times) > 0, matched or batch.known > 0
+    if seen and not matched and len(people.times) >= 100:
+        raise DataError(
+            f"No event belongs to any of the {len(people.times):,} applications: {customer!r} seems to be written "
+            f"differently in the two tables. The applications have {listing(people.examples)}."
+        )
+
+    spans = ["all" if days is None else f"{days}d" for days in windows]
+    made: dict[str, pl.Series] = {}
+
+    def put(span: str, stems: list[str], results: list[pl.Series]) -> None:
+        names = ["_".join(filter(None, (prefix, stem, span))) for stem in stems]
+        refuse_clashes(names, [*book.schema, *made], "Choose another prefix=, or rename the column.")
+        made.update(zip(names, results, strict=True))
+
+    modes = list(ordered_map(totals.modes, range(len(categories))))
+    summed = list(
+        ordered_map(
+            lambda at: (totals.activity(at), {name: totals.moments(i, at) for i, name in enumerate(values)}),
+            range(len(spans)),
+        )
+    )
+    for at, (span, (activity, stats)) in enumerate(zip(spans, summed, strict=True)):
+        put(span, ["count", "days_since_first", "days_since_last"], activity)
+        for name in values:
+            put(span, [f"{name}_sum", f"{name}_mean", f"{name}_std"], stats[name])
+        put(span, [f"{name}_mode" for name in categories], [mode[at] for mode in modes])
+        put(span, [f"{a}_per_{b}" for a, b in ratios], [_ratio(stats[a][0], stats[b][0]) for a, b in ratios])
+    for (short, (count, stats)), (long, (all_count, all_stats)) in pairwise(zip(spans, summed, strict=True)):
+        shares = [_ratio(count[0], all_count[0]), *(_ratio(stats[name][0], all_stats[name][0]) for name in values)]
+        put(f"{short}_to_{long}", ["count", *(f"{name}_sum" for name in values)], shares)
+    features = people.in_book_order(pl.DataFrame(made))
+    return shaped_like(applications, book, pl.concat([extended(applications, book), features.lazy()], how="horizontal"))
+
+
+def _ordered(windows: Sequence[int | None]) -> list[int | None]:
+    require(
+        isinstance(windows, Sequence | np.ndarray)
+        and len(windows) > 0
+        and all(days is None or (is_whole(days) and 0 < days <= _LONGEST_WINDOW) for days in windows),
+        f"windows must list whole numbers of days from 1 to {_LONGEST_WINDOW:,}, or None for all, not {windows!r}.",
+    )
+    return [*sorted({int(days) for days in windows if days is not None}), *([None] if None in windows else [])]
+
+
+def _on_one_clock(
+    book: RawTable, time: str | None, as_of: date | str | None, log: RawTable, event_time: str
+) -> tuple[pl.Expr, pl.Expr]:
+    """The applications' and the events' times in microseconds, such that comparing them never lets a later event in."""
+
+    def ends(clock: bool) -> pl.Expr:
+        if time is None:
+            return pl.lit(fixed_moment(as_of, "as_of"))
+        return moments(book, time, "as the application date", clock=clock)
+
+    end = ends(clock=True)
+    (ours,) = book.frame.select(end).collect_schema().dtypes()
+    when = moments(log, event_time, "as the events' time", clock=ours != pl.Date, latest=True)
+    (theirs,) = log.frame.select(when).collect_schema().dtypes()
+    our_zone, their_zone = getattr(ours, "time_zone", None), getattr(theirs, "time_zone", None)
+    if theirs == pl.Date:
+        end = ends(clock=False).dt.date()  # an event on the day of the application may have come after it
+    elif ours == pl.Date:
+        when = when.dt.replace_time_zone(None) if their_zone else when
+    elif (our_zone is None) != (their_zone is None):
+        raise DataError(
+            f"Only one of the application and event times has a time zone ({our_zone or their_zone}), so they cannot "
+            "be compared. Give the other its zone with dt.replace_time_zone."
+        )
+    return end.dt.epoch("us"), when.dt.epoch("us")
+
+
+def _category(log: RawTable, wanted: str) -> pl.Expr:
+    name = match_column(wanted, log.schema, "as a category of the events")
+    dtype, values = log.schema[name], column(name)
+    if dtype.is_nested() or dtype == pl.Object:
+        raise DataError(f"The events' column {name!r} holds {dtype} values, which cannot be categories.")
+    if dtype == pl.String and log.from_text:
+        values = clean_text(values)
+    if dtype == pl.String:
+        return values.cast(pl.Categorical(pl.Categories.random()))
+    return values.fill_nan(None) if dtype.is_float() else values
+
+
+def _batches(log: RawTable, query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    yield query.clear().collect()  # fixes the types even if there are no events
+    with naming_read_errors(log):
+        yield from query.collect_batches(chunk_size=_BATCH_ROWS)
+
+
+def _ratio(top: pl.Series, bottom: pl.Series) -> pl.Series:
+    return pl.select(pl.when(bottom != 0).then(top / bottom)).to_series()
