@@ -14,10 +14,10 @@ def awkward_book(seed, rows=500):
     """Rare, strong bins, where score and Wald tests mislead, and a sum that enters first and is later redundant."""
     random = np.random.default_rng(seed)
     values = random.normal(size=(8, rows))
-    values[0] = (values[1] + values[2]) / 1.5 + 0.7 * values[0]
     codes = (values * 1.8 + 5).clip(0, 9).astype(np.uint8)
+    codes[0] = ((values[1] + values[2]) * 1.1 + 0.9 * values[0] + 5).clip(0, 9)
     codes[3:5] = 9 * (values[3:5] > 1.3)
-    risk = 0.9 * (values[1] + values[2]) + 0.2 * codes[3] - 0.15 * codes[4] + 0.2 * values[5] - 0.8
+    risk = 0.9 * (codes[1] // 2 + codes[2] // 2 - 4.0) + 0.2 * codes[3] - 0.15 * codes[4] + 0.2 * values[5] - 0.8
     return CodedBook(codes, (random.random(rows) < 1 / (1 + np.exp(-risk))).astype(np.uint8))
 
 
