@@ -18,6 +18,8 @@ from fastcard.model.quadratic import Constraints, constrained_step
 
 MEMORY = 20
 """How many steps L-BFGS remembers."""
+ROUNDING = 1e-12
+"""Changes below this, in log-odds or as a share of the objective, are noise."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ def climb(
     base = hessian = here.hessian if estimate is None else estimate
     history: deque[tuple[Floats, Floats]] = deque(maxlen=MEMORY)
     passes = 1
+    radius = 4.0  # the most that a step may move log-odds, until a long one has succeeded
     for _ in range(max_iterations):
         try:
             target = constrained_step(hessian, here.gradient, x, objective.limits)
@@ -87,21 +90,22 @@ def climb(
         # and so the step itself and the standard errors.
         drift = max((max(bend, 0.0) / hessian[0, 0]) ** 0.5, np.abs(step * objective.reach).max())
         error = drift * max(np.abs(step).max(), hessian.diagonal().clip(1e-300).min() ** -0.5)
-        if error <= tolerance and exact:
+        settled = error <= tolerance or drift <= ROUNDING
+        if settled and exact:
             return Summit(target, here.log_likelihood + rise - bend / 2 + objective.cost(target), hessian, passes, True)
         # L-BFGS starts afresh from a true Hessian while it is far off, or if its memory fills without an end.
-        exact = not lbfgs or error <= tolerance or drift > 0.5 or len(history) == MEMORY
-        share = min(1.0, 4.0 / max(drift, 1e-300))
+        exact = not lbfgs or settled or drift > 0.5 or len(history) == MEMORY
+        share, noise = radius / max(drift, radius), ROUNDING * abs(here.log_likelihood)
         for _ in range(60):
             trial = target if share == 1 else objective.limits.admit(x + share * step)
             there = objective.at(rows, trial, "full" if exact else "none")
             passes += 1
-            rounding = 1e-12 * abs(here.log_likelihood)
-            if there.log_likelihood >= here.log_likelihood + 1e-4 * share * rise - rounding:
+            if there.log_likelihood >= here.log_likelihood + 1e-4 * share * rise - noise:
                 break
             share /= 4
         else:
             break
+        radius = max(radius, 2 * share * drift)
         if exact:
             base = there.hessian
             history.clear()

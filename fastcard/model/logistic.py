@@ -81,7 +81,7 @@ def _with_bin_weights(rows: CodedRows, terms: Sequence[Term], model: Logistic, f
     if not summit.converged:
         raise FitError(
             f"The per-bin weights did not converge in {model.max_iterations} iterations. "
-            "Raise shrinkage or max_iterations."
+            "Raise max_iterations, tolerance or shrinkage."
         )
     return replace(
         fitted,

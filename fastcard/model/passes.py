@@ -171,7 +171,8 @@ def _link(log_odds: Floats, sign: Floats, w: Floats, residual: Floats, curve: Fl
         curve[i] = w[i] * odds * likelier * likelier
         # log(1 + odds) = 2 atanh(ratio)
         ratio = odds / (2.0 + odds)
-        loss += w[i] * (2.0 * ratio * _polynomial(_ATANH_SERIES, ratio * ratio) + 0.5 * (distance - margin))
+        wrong_side = 0.0 if margin > 0.0 else distance
+        loss += w[i] * (2.0 * ratio * _polynomial(_ATANH_SERIES, ratio * ratio) + wrong_side)
     return -loss
 
 
