@@ -4,95 +4,134 @@ Polars pads short rows, and lets long ones through when only some columns are re
 Each kind of byte becomes a bit mask, 64 bytes to a word, and a row's count is a difference of running bit counts.
 """
 
-from collections.abc import Generator, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcard.data.layout import TOTAL_WORDS, Layout
 from fastcard.data.raw import MOST_ROW_BYTES
+from fastcard.threads import ordered_map
 
 Bits = NDArray[np.uint64]
 Places = NDArray[np.intp]
 
 _ONE = np.uint64(1)
 _PREFIX = 5
+_CACHED_BYTES = 1 << 18
 
 
 class LooseTextError(Exception):
     """The text has a quote inside a field, or a line end that Polars does not know."""
 
 
-class Suspect(NamedTuple):
-    row: int
-    """Counted from the first row of the text."""
-    text: str
+class _Block(NamedTuple):
+    text: bytes
+    loose: bool = False
+    rows: int = 0
+    end: int = 0
+    """Where the last whole row ends."""
+    suspects: tuple[tuple[int, bytes], ...] = ()
+    zero_led: frozenset[int] = frozenset()
 
 
 class Census:
     def __init__(self, separator: str, layout: Layout) -> None:
         self.rows = 0
+        self.zero_led: set[int] = set()
+        """The places of the columns in which some value may have a leading zero."""
         self._separator = ord(separator)
         self._width = layout.width
-        words = [*TOTAL_WORDS, *(word.lower() for word in layout.header[:1] if len(word) > 1)]
-        self._words = [word.encode()[:_PREFIX] for word in words]
+        words = [*TOTAL_WORDS, *(word for word in layout.header[:1] if len(word) > 1)]
+        self._words = [bytes(byte | 0x20 for byte in word.encode()[:_PREFIX]) for word in words]
 
-    def suspects(self, blocks: Iterable[bytes]) -> Iterator[Suspect]:
-        """Rows of another width, with nothing past the first field, or that start like a total or the header."""
+    def suspects(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, str]]:
+        """Numbered rows of another width, with nothing past the first field, or that start like a total or the header.
+
+        Blocks that start with a row are examined in parallel; any other is joined to the rest of the one before it.
+        """
         rest = b""
-        for block in blocks:
-            rest = yield from self._whole_rows(rest + block)
+        for block in ordered_map(self._examined, blocks):
+            if rest:
+                block = self._examined(rest + block.text)
+            rest = block.text[block.end :]
             if len(rest) > MOST_ROW_BYTES:
                 raise LooseTextError
-        if rest and (yield from self._whole_rows(rest + b"\n")):
-            raise LooseTextError
+            yield from self._counted(block)
+        if rest:
+            last = self._examined(rest + b"\n")
+            yield from self._counted(last._replace(loose=last.loose or not last.rows))
 
-    def _whole_rows(self, text: bytes) -> Generator[Suspect, None, bytes]:
-        data = np.frombuffer(text + bytes(64 - len(text) % 64 + 64), np.uint8)
-        is_end = data == ord("\n")
-        gaps, line_ends, stops = _bits(data == self._separator), _bits(is_end), np.flatnonzero(is_end)
-        returns = _bits(data == ord("\r")) if b"\r" in text else np.zeros_like(gaps)
-        content = _bits(data > ord(" ")) & ~gaps
-        loose = _after(returns) & ~line_ends
+    def _counted(self, block: _Block) -> Iterator[tuple[int, str]]:
+        if block.loose:
+            raise LooseTextError
+        if not block.text.isascii():
+            block.text[: block.end].decode()
+        yield from ((self.rows + row, text.decode()) for row, text in block.suspects)
+        self.rows += block.rows
+        self.zero_led |= block.zero_led
+
+    def _examined(self, text: bytes) -> _Block:
+        data = np.frombuffer(text.ljust(16), np.uint8)
+        gaps, ends, quotes, returns, zeros, printed, alphanumeric = _masks(data, self._separator)
+        edges = gaps | ends | quotes
+        loose = _after(returns) & ~ends
         if b'"' in text:
-            quotes = _bits(data == ord('"'))
             quoted = _running_parity(quotes)
-            edges = gaps | line_ends | quotes
             opens_late = quotes & quoted & ~_after(edges, first=1)
             closes_early = _after(quotes & ~quoted) & ~(edges | returns)
             loose = (loose & ~quoted) | opens_late | closes_early
             gaps &= ~quoted
-            content &= ~quotes
-            stops = stops[(quoted[stops >> 6] >> (stops & 63).astype(np.uint64)) & _ONE == 0]
-        if _counts(loose, np.array([len(text)]))[0]:
-            raise LooseTextError
+            ends &= ~quoted
+        stops = _places(ends)
         if not len(stops):
-            return text
-        if not text.isascii():
-            text[: stops[-1]].decode()
+            return _Block(text, loose=len(text) > 1 and bool(_before(loose, np.array([len(text)]))[0]))
+        if loose.any() and _before(loose, stops[-1:])[0]:
+            return _Block(text, loose=True)
         starts = np.concatenate(([0], stops[:-1] + 1))
-        empty_fields = _counts(_after(gaps) & (gaps | line_ends | returns), stops + 1)
-        odd = (_counts(gaps, stops) != self._width - 1) | (_counts(content, stops) == 0)
+        gaps_before = _before(gaps, np.concatenate(([0], stops)))
+        odd = np.diff(gaps_before) != self._width - 1
+        odd |= np.diff(_before(printed & ~edges, stops), prepend=0) == 0
         if self._width > 1:
-            odd |= (empty_fields == self._width - 1) | self._starts_with_word(data, starts)
-        for row in np.flatnonzero(odd).tolist():
-            yield Suspect(self.rows + row, text[starts[row] : stops[row]].decode())
-        self.rows += len(stops)
-        return text[stops[-1] + 1 :]
+            odd |= np.diff(_before(_after(gaps) & (gaps | ends | returns), stops + 1), prepend=0) == self._width - 1
+            odd |= self._starts_with_word(data, starts)
+        led = _places(_after(zeros & _after(edges | ~printed, first=1)) & alphanumeric & ~gaps)
+        columns = _before(gaps, led) - gaps_before[np.searchsorted(stops, led)]
+        suspects = tuple((row, text[starts[row] : stops[row]]) for row in np.flatnonzero(odd).tolist())
+        zero_led = frozenset(np.flatnonzero(np.bincount(columns)).tolist())
+        return _Block(text, False, len(stops), int(stops[-1]) + 1, suspects, zero_led)
 
     def _starts_with_word(self, data: NDArray[np.uint8], starts: Places) -> NDArray[np.bool_]:
         words = np.ndarray(len(data) - 7, "<u8", data, strides=1)
-        lowered = words[starts + (data[starts] == ord('"'))] | np.uint64(0x2020202020202020)
-        found = np.zeros(len(starts), np.bool_)
+        firsts = starts + (data[starts] == ord('"'))
+        lowered = words[np.minimum(firsts, len(words) - 1)] | np.uint64(0x2020202020202020)
+        found: NDArray[np.bool_] = firsts >= len(words)
         for word in self._words:
-            wanted = int.from_bytes(bytes(byte | 0x20 for byte in word), "little")
-            found |= lowered & np.uint64(256 ** len(word) - 1) == wanted
+            found |= lowered & np.uint64(256 ** len(word) - 1) == int.from_bytes(word, "little")
         return found
 
 
-def _bits(mask: NDArray[np.bool_]) -> Bits:
-    return np.packbits(mask, bitorder="little").view("<u8")
+def _masks(data: NDArray[np.uint8], separator: int) -> Bits:
+    """A row of bits for each kind of byte, made a slice at a time so that the bytes stay in cache."""
+    equal = np.array([separator, *b'\n"\r0'], np.uint8)[:, None]
+    above = np.array([*b" /"], np.uint8)[:, None]
+    masks = np.zeros((7, len(data) // 64 * 8 + 16), np.uint8)
+    flags = np.empty((7, min(len(data), _CACHED_BYTES)), np.bool_)
+    for start in range(0, len(data), _CACHED_BYTES):
+        part = data[start : start + _CACHED_BYTES]
+        np.equal(part, equal, out=flags[:5, : len(part)])
+        np.greater(part, above, out=flags[5:, : len(part)])
+        packed = np.packbits(flags[:, : len(part)], axis=1, bitorder="little")
+        masks[:, start // 8 : start // 8 + packed.shape[1]] = packed
+    return masks.view("<u8")
+
+
+def _places(bits: Bits) -> Places:
+    words = np.flatnonzero(bits != 0)
+    within = np.flatnonzero(np.unpackbits(bits[words].view(np.uint8), bitorder="little").view(np.bool_))
+    places: Places = words[within >> 6] * 64 + (within & 63)
+    return places
 
 
 def _after(bits: Bits, first: int = 0) -> Bits:
@@ -112,8 +151,9 @@ def _running_parity(bits: Bits) -> Bits:
     return parity
 
 
-def _counts(bits: Bits, stops: Places) -> NDArray[np.int32]:
-    """How many bytes are marked before each stop, since the stop before it."""
-    words = stops >> 6
-    later = np.bitwise_count(bits[words] >> (stops & 63).astype(np.uint64))
-    return np.diff(np.cumsum(np.bitwise_count(bits), dtype=np.int32)[words] - later, prepend=0)
+def _before(bits: Bits, places: Places) -> NDArray[Any]:
+    """How many bytes are marked before each place."""
+    words = places >> 6
+    later = np.bitwise_count(bits[words] >> (places & 63).astype(np.uint64))
+    counts: NDArray[Any] = np.cumsum(np.bitwise_count(bits), dtype=np.int32)[words] - later
+    return counts

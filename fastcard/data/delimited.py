@@ -19,20 +19,20 @@ import polars as pl
 from fastcard.data.census import Census, LooseTextError
 from fastcard.data.layout import HEAD_ROWS, Layout, Row, find_layout, usual_width
 from fastcard.data.raw import MOST_ROW_BYTES, MOST_UNPACKED_BYTES, Raw
+from fastcard.data.scan import Scan
 from fastcard.errors import DataError, listing
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 4 << 20
 _HELD_BYTES = 128 << 20
 _PACKED = (".gz", ".zip")
 
 
-def scan_delimited(path: Path, options: Raw) -> tuple[pl.LazyFrame, Counter[str], str]:
-    """The file's records, the lines set aside by reason, and its separator."""
+def scan_delimited(path: Path, options: Raw) -> Scan:
     csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_BYTES))
     try:
         with _text(path, options) as text:
-            head = list(islice(_lines(text, path), 5 * HEAD_ROWS))
-        if any("\0" in line for line in head):
+            head = list(islice(_lines(text, path), 2 * HEAD_ROWS))
+        if head and "\0" in head[0]:
             raise UnicodeError
         separator = options.separator or _separator(head, path)
         rows = list(islice(_rows(head, separator, strict=False), HEAD_ROWS))
@@ -40,10 +40,10 @@ def scan_delimited(path: Path, options: Raw) -> tuple[pl.LazyFrame, Counter[str]
         if separator != " ":
             try:
                 as_it_is = _is_utf8(options) and path.suffix.lower() not in _PACKED
-                return *_scan(path, _blocks(path, options), separator, layout, copy=not as_it_is), separator
+                return _scan(path, _blocks(path, options), separator, layout, copy=not as_it_is)
             except LooseTextError:
                 pass
-        return *_scan(path, _rewritten(path, options, separator), separator, layout, copy=True), separator
+        return _scan(path, _rewritten(path, options, separator), separator, layout, copy=True)
     except UnicodeError:
         raise DataError(
             f"{path} is not {options.encoding} text. Give its encoding, such as encoding='cp1252' or 'utf-16'."
@@ -68,8 +68,8 @@ def _bytes(path: Path) -> Iterator[IO[bytes]]:
                 raise DataError(f"{path} needs a password. Unpack it first.")
             yield stack.enter_context(archive.open(members[0]))
         else:
-            opened = stack.enter_context(gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb"))
-            yield cast(IO[bytes], opened)
+            opener = gzip.open if path.suffix.lower() == ".gz" else open
+            yield cast(IO[bytes], stack.enter_context(opener(path, "rb")))
 
 
 @contextmanager
@@ -113,13 +113,27 @@ def _separator(head: list[str], path: Path) -> str:
 
 
 def _blocks(path: Path, options: Raw) -> Iterator[bytes]:
-    if _is_utf8(options):
-        with _bytes(path) as raw:
-            yield raw.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
-            yield from iter(lambda: raw.read(BLOCK_BYTES), b"")
-    else:
+    """The text as UTF-8, in blocks that end with a line where they can."""
+    if not _is_utf8(options):
         with _text(path, options) as text:
-            yield from iter(lambda: text.read(BLOCK_BYTES).encode(), b"")
+            while block := text.read(BLOCK_BYTES) + text.readline(BLOCK_BYTES):
+                yield block.encode()
+        return
+    with _bytes(path) as raw:
+        if raw.read(3) != codecs.BOM_UTF8:
+            raw.seek(0)
+        if path.suffix.lower() in _PACKED:
+            yield from iter(lambda: raw.read(BLOCK_BYTES) + raw.readline(BLOCK_BYTES), b"")
+            return
+        # Finding the line's end first saves a copy of each block.
+        while True:
+            start = raw.tell()
+            raw.seek(start + BLOCK_BYTES)
+            size = BLOCK_BYTES + len(raw.readline(BLOCK_BYTES))
+            raw.seek(start)
+            if not (whole := raw.read(size)):
+                return
+            yield whole
 
 
 def _rewritten(path: Path, options: Raw, separator: str) -> Iterator[bytes]:
@@ -165,19 +179,22 @@ class _Copy:
         return self.file.getvalue() if isinstance(self.file, io.BytesIO) else self.file
 
 
-def _scan(
-    path: Path, blocks: Iterator[bytes], separator: str, layout: Layout, *, copy: bool
-) -> tuple[pl.LazyFrame, Counter[str]]:
+def _scan(path: Path, blocks: Iterator[bytes], separator: str, layout: Layout, *, copy: bool) -> Scan:
+    census = Census(separator, layout)
     spare = _Copy(path)
     with ExitStack() as stack:
         stack.callback(lambda: spare.file.close())
-        skipped, rows = _skipped_rows(path, map(spare.write, blocks) if copy else blocks, separator, layout)
+        suspects = census.suspects(map(spare.write, blocks) if copy else blocks)
+        skipped = _skipped_rows(path, census, suspects, separator, layout)
+        rows = census.rows
         set_aside = layout.above + Counter(skipped.values())
         while rows - 1 in skipped:
             rows -= 1
             del skipped[rows]
         if rows <= layout.start:
-            return pl.LazyFrame(schema=dict.fromkeys(layout.names.values(), pl.String)), set_aside
+            return Scan(
+                pl.LazyFrame(schema=dict.fromkeys(layout.names.values(), pl.String)), True, set_aside, separator
+            )
         frame = pl.scan_csv(
             spare.source() if copy else path.absolute(),
             has_header=False,
@@ -193,16 +210,19 @@ def _scan(
         frame = frame.head(rows - layout.start)
     if skipped:
         frame = frame.with_row_index("row", layout.start).filter(~pl.col("row").is_in(list(skipped)))
-    return frame.select(pl.col(str(place)).alias(name) for place, name in layout.names.items()), set_aside
+    frame = frame.select(pl.col(str(place)).alias(name) for place, name in layout.names.items())
+    unled = frozenset(name for place, name in layout.names.items() if place not in census.zero_led)
+    return Scan(frame, True, set_aside, separator, never_zero_led=unled)
 
 
-def _skipped_rows(path: Path, blocks: Iterator[bytes], separator: str, layout: Layout) -> tuple[dict[int, str], int]:
-    """The reason for each row that is no record, by row number, and the number of rows. Ragged rows are an error."""
-    census = Census(separator, layout)
+def _skipped_rows(
+    path: Path, census: Census, suspects: Iterable[tuple[int, str]], separator: str, layout: Layout
+) -> dict[int, str]:
+    """The reason for each row that is no record, by row number. Ragged rows are an error."""
     skipped: dict[int, str] = {}
     ragged: list[tuple[int, Row]] = []
     unsure: dict[int, Row] = {}
-    for number, text in census.suspects(blocks):
+    for number, text in suspects:
         if number < layout.start:
             continue
         row = next(csv.reader([text], delimiter=separator), [])
@@ -222,7 +242,7 @@ def _skipped_rows(path: Path, blocks: Iterator[bytes], separator: str, layout: L
     ragged = sorted(chain(ragged, (item for item in unsure.items() if max(len(item[1]), 1) != layout.width)))
     if ragged:
         _refuse_ragged(path, ragged, layout, f"{len(ragged):,}")
-    return skipped, census.rows
+    return skipped
 
 
 def _refuse_ragged(path: Path, ragged: list[tuple[int, Row]], layout: Layout, count: str) -> None:
@@ -230,5 +250,5 @@ def _refuse_ragged(path: Path, ragged: list[tuple[int, Row]], layout: Layout, co
     remedy = "Quote values that hold the separator" if len(row) > layout.width else "Complete or remove such rows"
     raise DataError(
         f"Row {number + 1:,} of {path} has {len(row)} fields, not {layout.width} (rows of another width: {count}). "
-        f"It starts {listing((cell[:40] for cell in row), 4)}. {remedy}, or give separator= or header= if they are wrong."
+        f"It starts {listing((cell[:40] for cell in row), 4)}. {remedy}, or give separator= or header=."
     )

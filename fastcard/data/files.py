@@ -6,14 +6,15 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
 from fastcard.data.columns import column, match_columns
 from fastcard.data.raw import Raw
+from fastcard.data.scan import Scan
 from fastcard.errors import DataError, listing
 
 _KINDS = {
@@ -23,14 +24,6 @@ _KINDS = {
     **dict.fromkeys((".csv", ".tsv", ".gz", ".zip"), "text"),
 }
 _FOREIGN = (".json", ".jsonl", ".ndjson", ".sas7bdat", ".sav", ".dta", ".pkl", ".orc", ".avro", ".bz2", ".xz", ".zst")
-
-
-class Scan(NamedTuple):
-    frame: pl.LazyFrame
-    from_text: bool = False
-    set_aside: Counter[str] = Counter()
-    separator: str | None = None
-    held: pl.DataFrame | None = None
 
 
 def scan_files(places: Sequence[str | PathLike[str]], options: Raw) -> tuple[Scan, tuple[Path, ...]]:
@@ -46,7 +39,7 @@ def scan_files(places: Sequence[str | PathLike[str]], options: Raw) -> tuple[Sca
             keys = {key: value for key, value in _partition(path, root).items() if key not in present}
             if keys:
                 literals = (pl.lit(value, pl.String).alias(key) for key, value in keys.items())
-                scan = scan._replace(frame=scan.frame.with_columns(literals), held=None)
+                scan = replace(scan, frame=scan.frame.with_columns(literals), held=None)
             paths.append(path)
             scans.append(scan)
     return (scans[0] if len(scans) == 1 else _stacked(scans, paths)), tuple(paths)
@@ -108,8 +101,7 @@ def _scan_file(path: Path, options: Raw) -> Scan:
         return Scan(held.lazy(), True, set_aside, held=held)
     from fastcard.data.delimited import scan_delimited
 
-    frame, set_aside, separator = scan_delimited(path, options)
-    return Scan(frame, True, set_aside, separator)
+    return scan_delimited(path, options)
 
 
 def _stacked(scans: list[Scan], paths: list[Path]) -> Scan:
@@ -131,4 +123,7 @@ def _stacked(scans: list[Scan], paths: list[Path]) -> Scan:
         if len(kinds) > 1 and not mixable and not scans[0].from_text:
             raise DataError(f"The files store {name!r} as {listing(sorted(map(str, kinds)))}. Cast it to one type.")
     set_aside = sum((scan.set_aside for scan in scans), Counter[str]())
-    return Scan(pl.concat(frames, how="vertical_relaxed"), scans[0].from_text, set_aside, scans[0].separator)
+    unled = frozenset.intersection(*(scan.never_zero_led for scan in scans))
+    return replace(
+        scans[0], frame=pl.concat(frames, how="vertical_relaxed"), set_aside=set_aside, held=None, never_zero_led=unled
+    )

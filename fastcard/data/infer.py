@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import polars as pl
 
@@ -90,7 +91,7 @@ def infer_kinds(
             kinds[name] = TOO_LONG if name in too_long else Number()
         else:
             kinds[name] = Category()
-        if compact_dates and isinstance(kinds[name], Number) and _holds_compact_dates(seen.head[name]):
+        if compact_dates and isinstance(kinds[name], Number) and _holds_compact_dates(seen.head[name].alias("sample")):
             kinds[name] = Date()
     return kinds
 
@@ -127,7 +128,7 @@ def _text_kind(table: RawTable, name: str, found: Spelling) -> Number | Category
     if found.values and not _mostly(found.numbers, found.distinct_numbers, found.values, len(words)):
         return Category()
     bands = words and found.distinct_numbers < 20 and all(map(_BAND.search, words))
-    if found.zero_led or bands or len(found.units) > 1:
+    if (found.zero_led and not found.mark) or bands or len(found.units) > 1:
         return Category()
     return TOO_LONG if found.inexact else Number(survey(table).mark(name), found.units[0] if found.units else None)
 
@@ -156,8 +157,8 @@ def _past_exact(table: RawTable, names: list[str]) -> set[str]:
     if not long:
         return set()
     if table.held is not None:
-        ends = {name: (table.held[name].min(), table.held[name].max()) for name in long}
-        return {name for name in long if any(abs(end or 0) > EXACT_UP_TO for end in ends[name])}  # type: ignore[arg-type]
+        ends: dict[str, Any] = {name: (table.held[name].min(), table.held[name].max()) for name in long}
+        return {name for name in long if any(abs(end or 0) > EXACT_UP_TO for end in ends[name])}
     past = [(column(name) > EXACT_UP_TO) | (column(name) < -EXACT_UP_TO) for name in long]
     # As a filter, this is answered from a Parquet file's statistics.
     flags = table.frame.filter(pl.any_horizontal(past)).select(test.any() for test in past).collect()

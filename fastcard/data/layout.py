@@ -18,6 +18,7 @@ TOTAL_WORDS = ("total", "subto", "sub-t", "grand", "sum")
 
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?\b|sum\b", re.I)
 _FIGURE = re.compile(r"[-+($€£ ]*[.,]?\d[-\d.,/:' \u00a0]*(?:e[-+]?\d+)?[%)€ ]*", re.I)
+_UNIT = re.compile(r"[-%$€£]|\(\D+\)|\[\D+\]|USD|EUR|GBP|years|months|days|count|[ymd]+[-/][-/ymd]+", re.I)
 _CODE = re.compile(r"[A-Za-z]{1,3}\d*")
 
 
@@ -73,6 +74,7 @@ def find_layout(rows: Sequence[Row], header: bool | int, source: str) -> Layout:
         if top >= len(rows):
             raise DataError(f"header={header} is past the first {len(rows)} rows of {source}.")
         start, titles = top + 1, [cell.strip() for cell in rows[top]]
+        start += _is_units(rows[start:])
     body = [row for row in rows[start:] if len(_filled(row)) > (len(titles) > 1)]
     width = len(titles)
     # Some exports end the header, or else every row, with a separator.
@@ -88,6 +90,7 @@ def find_layout(rows: Sequence[Row], header: bool | int, source: str) -> Layout:
     if twice := [name for name, count in Counter(names.values()).items() if count > 1]:
         raise DataError(f"The header of {source} has {listing(twice)} more than once. Give each column its own name.")
     above = Counter("title lines" if _filled(row) else "blank lines" for row in rows[:top])
+    above += Counter({"unit lines": start - top - 1})
     firsts = [row[0].strip() for row in body if not _TOTAL.match(row[0].strip())]
     prose = any(cell not in NO_VALUE and not re.search(r"\d", cell) for cell in firsts) or not firsts
     return Layout(start, width, names, above, _filled(titles), prose)
@@ -95,6 +98,12 @@ def find_layout(rows: Sequence[Row], header: bool | int, source: str) -> Layout:
 
 def _filled(row: Row) -> list[str]:
     return [text for cell in row if (text := cell.strip())]
+
+
+def _is_units(rows: Sequence[Row]) -> bool:
+    """Whether the first row gives the units of the columns of figures below it."""
+    cells = _filled(rows[0]) if len(rows) > 1 else []
+    return len(cells) > 1 and all(map(_UNIT.fullmatch, cells)) and bool(_figure_columns(rows[1:]))
 
 
 def _is_phrase(text: str) -> bool:

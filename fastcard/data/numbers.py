@@ -20,14 +20,16 @@ UNITS: dict[Unit, str] = {
     "months": "months?|mths?|mos?",
     "years": "years?|yrs?",
 }
-EITHER_MARK = r"^[^0-9.,$£]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,$£]*$"
-"""`1,234` and `1.234`, which are numbers under either decimal mark. Dollars and pounds go with a decimal point."""
+EITHER_MARK = "^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
+"""`1,234` and `1.234`, which are numbers under either decimal mark."""
+DOLLARS = "[$£][^0-9.,]*[1-9][0-9]{0,2},[0-9]{3}[^0-9.,]*$"
+"""`$1,234`, whose comma nobody means as a decimal mark."""
 
 _GAP = "[ \u00a0\u202f]*"
 _MONEY = "(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
 _MINUS = "[-\u2212]"
 _NEGATIVE = f"^[^0-9]*[-\u2212(]|{_MINUS}$"
-_DIGITS = "[.,]?[0-9](?:[0-9.,'\u2019 \u00a0\u202f]*[0-9])?(?:[eE][-+]?[0-9]+)?"
+_DIGITS = "[.,]?[0-9](?:[0-9.,'\u2019 \u00a0\u202f]*[0-9])?[.,]?(?:[eE][-+]?[0-9]+)?"
 _LONG_WHOLE = "^[^0-9.,]*[0-9]{16,}$"
 _PLAIN = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity|nan)", re.I | re.A)
 
@@ -38,7 +40,7 @@ def grammar(reading: Number) -> str:
     point, comma = (r"\.", ",") if reading.decimal == "." else (",", r"\.")
     marks = f"[{comma}'\u2019 \u00a0\u202f]"
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{marks}[0-9]{{3}})+|[1-9][0-9]?(?:{comma}[0-9]{{2}})+{comma}[0-9]{{3}})"
-    body = f"(?:{whole}(?:{point}[0-9]+)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
+    body = f"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
     unit = f"(?i:{UNITS[reading.unit] if reading.unit else '|'.join(UNITS.values())})"
     amount = f"(?:{_MONEY}{_GAP}{body}|{body}(?:{_GAP}(?:%|{_MONEY}))?)"
     forms = [

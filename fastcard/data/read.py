@@ -1,5 +1,6 @@
 """Any data as a typed lazy frame."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,12 +9,14 @@ import polars as pl
 from fastcard.data.columns import column, match_columns
 from fastcard.data.infer import infer_date, infer_kinds
 from fastcard.data.nulls import clean_text
+from fastcard.data.numbers import EXACT_UP_TO
 from fastcard.data.readings import Date, Number
-from fastcard.data.survey import naming_read_errors
+from fastcard.data.survey import naming_read_errors, survey
 from fastcard.data.table import Data, Raw, RawTable, open_table
 from fastcard.data.typed import date_column, naming_faults, typed_columns
 
 _CHECKED_BYTES = 64 << 20
+_ID = re.compile(r"(?i:(?:^|[_ .])id)$|[a-z]I[dD]$")
 
 
 def read(data: Data, *, text: Iterable[str] = (), **options: Any) -> pl.LazyFrame:
@@ -29,39 +32,48 @@ def read(data: Data, *, text: Iterable[str] = (), **options: Any) -> pl.LazyFram
     texts = [name for name, kind in table.schema.items() if kind == pl.String]
     with naming_read_errors(table):
         kinds = infer_kinds(table, [name for name in texts if name not in kept])
-    numbers = {name: kind for name, kind in kinds.items() if isinstance(kind, Number)}
+        codes = _codes(table, [name for name, kind in kinds.items() if isinstance(kind, Number)])
+    numbers = {name: kind for name, kind in kinds.items() if isinstance(kind, Number) and name not in codes}
     dates = {name: infer_date(table, name) for name, kind in kinds.items() if isinstance(kind, Date)}
     typed = {name: clean_text(column(name)).alias(name) for name in texts if table.from_text}
-    parsed = typed_columns(table, numbers, "for reading")
-    parsed |= {name: date_column(table, name, date) for name, date in dates.items()}
-    if _is_small(table):
-        with naming_faults(table, {**numbers, **dates}):
-            parsed = _checked(table, parsed, list(numbers))
-    return table.frame.with_columns((typed | parsed).values())
+    typed |= typed_columns(table, numbers, "for reading")
+    typed |= {name: date_column(table, name, date) for name, date in dates.items()}
+    with naming_faults(table, {**numbers, **dates}):
+        if _is_small(table):
+            # Every row is looked at, so that faults surface here, with their counts.
+            tests = [*(_is_whole(typed[name]) for name in numbers), *(typed[name].null_count() for name in dates)]
+            found = table.frame.select(tests).collect()
+            typed |= {name: typed[name].cast(pl.Int64) for name in numbers if found[name][0]}
+        else:
+            ids = [name for name in numbers if _ID.search(name)]
+            found = survey(table).head.select(_is_whole(typed[name]) for name in ids)
+            typed |= {name: _identifier(name, typed[name]) for name in ids if found[name][0]}
+    return table.frame.with_columns(typed.values())
 
 
 def _is_small(table: RawTable) -> bool:
-    return table.held is not None or (
-        bool(table.paths) and sum(p.stat().st_size for p in table.paths) <= _CHECKED_BYTES
+    size = sum(path.stat().st_size * (5 if path.suffix in (".gz", ".zip") else 1) for path in table.paths)
+    return table.held is not None or 0 < size <= _CHECKED_BYTES
+
+
+def _codes(table: RawTable, names: list[str]) -> set[str]:
+    """The columns of whole numbers in which leading zeros first appear after the sample."""
+    spellings = survey(table).spellings(names)
+    names = [name for name in names if name not in table.never_zero_led and not spellings[name].mark]
+    found = table.frame.select(column(name).str.contains(r"^\s*0[0-9]+\s*$").any() for name in names).collect()
+    return {name for name in names if found[name][0]}
+
+
+def _is_whole(numbers: pl.Expr) -> pl.Expr:
+    return ((numbers == numbers.floor()) & (numbers.abs() <= EXACT_UP_TO)).cast(pl.UInt8).min()
+
+
+def _identifier(name: str, numbers: pl.Expr) -> pl.Expr:
+    """As integers. A fraction takes the strict cast from text, which fails on it."""
+    whole = (numbers == numbers.floor()).fill_null(True)
+    return (
+        pl.when(whole)
+        .then(numbers.cast(pl.Int64))
+        .otherwise(pl.when(~whole).then(numbers).cast(pl.String).cast(pl.Int64))
+        .alias(name)
     )
-
-
-def _checked(table: RawTable, parsed: dict[str, pl.Expr], numbers: list[str]) -> dict[str, pl.Expr]:
-    """Look at every row: faults surface now, whole numbers become integers, and late codes stay text."""
-    tests = [
-        pl.struct(
-            whole=((values == values.floor()) & (values.abs() <= 2**53)).all() & values.is_not_null().any(),
-            code=column(name).str.contains(r"^\s*0[0-9]+\s*$").any(),
-        ).alias(name)
-        if name in numbers
-        else values.null_count()
-        for name, values in parsed.items()
-    ]
-    found = table.frame.select(tests).collect()
-    checked = dict(parsed)
-    for name in numbers:
-        if found[name][0]["code"]:
-            del checked[name]
-        elif found[name][0]["whole"]:
-            checked[name] = parsed[name].cast(pl.Int64)
-    return checked

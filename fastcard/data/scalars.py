@@ -1,13 +1,14 @@
 """Single values read as a column of one row would be, with no frame built."""
 
 import datetime
+import re
 import sys
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 from fastcard.data.dates import YEARS_AHEAD, Parts, full_year, parse_date, shown_order
-from fastcard.data.numbers import parse_number
+from fastcard.data.numbers import DOLLARS, parse_number
 from fastcard.data.readings import Date, Months, Number
 from fastcard.errors import DataError
 
@@ -16,7 +17,7 @@ def read_number(value: Any, reading: Number) -> float | None:
     """The value as a number, or None if it is missing."""
     kind = type(value)
     if kind is float:
-        return value if value == value else None  # type: ignore[no-any-return]
+        return value if value == value else None
     if kind is int or value is None:
         return value  # type: ignore[no-any-return]
     if isinstance(value, str):
@@ -42,6 +43,8 @@ def read_months(value: Any, time_value: Any, reading: Months) -> int | None:
 
 
 def _spelled_number(text: str, reading: Number) -> float | None:
+    if reading.decimal == "," and re.search(DOLLARS, text):
+        reading = Number(".", reading.unit)
     try:
         return parse_number(text, reading)
     except ValueError:
@@ -55,12 +58,11 @@ def _spelled_number(text: str, reading: Number) -> float | None:
 
 
 def _is_missing(value: Any) -> bool:
+    """None, NaN, NaT or pandas' NA."""
     pandas = sys.modules.get("pandas")
-    return value is None or (pandas is not None and value is pandas.NA) or (value != value) is True or _is_nan(value)
-
-
-def _is_nan(value: Any) -> bool:
-    return getattr(value, "shape", None) == () and bool(value != value)
+    if value is None or (pandas is not None and value is pandas.NA):
+        return True
+    return getattr(value, "shape", ()) == () and bool(value != value)
 
 
 def _parts(value: Any, date: Date) -> Parts | None:

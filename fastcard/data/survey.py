@@ -12,13 +12,19 @@ import polars as pl
 from fastcard.data.columns import column
 from fastcard.data.dates import CLOCK, looks_swapped, needs_order, shown_order
 from fastcard.data.nulls import NO_VALUE
-from fastcard.data.numbers import EITHER_MARK, SPACES, UNITS, grammar, inexact, plain_numbers
+from fastcard.data.numbers import DOLLARS, EITHER_MARK, SPACES, UNITS, grammar, inexact, plain_numbers
 from fastcard.data.readings import Mark, Number, Order, Unit
 from fastcard.data.table import RawTable
 from fastcard.errors import DataError
 
 SAMPLE_ROWS = 2000
 _ENOUGH_VALUES = 20
+_PLACEHOLDERS = frozenset(
+    case(word)
+    for word in ("unknown", "missing", "not available", "not provided", "tbd")
+    for case in (str, str.upper, str.title)
+)
+"""Words that sort together at the top of a file, and say nothing about the column below them."""
 
 
 def is_text(kind: pl.DataType) -> bool:
@@ -56,6 +62,10 @@ class Spelling:
         return self.numbers + sum(count for _, count in self.others)
 
     @property
+    def says_little(self) -> bool:
+        return self.numbers + sum(count for text, count in self.others if text not in _PLACEHOLDERS) < _ENOUGH_VALUES
+
+    @property
     def mark(self) -> Mark | None:
         return None if not self.points + self.commas else "." if self.points >= self.commas else ","
 
@@ -76,16 +86,23 @@ class Survey:
     def head(self) -> pl.DataFrame:
         return self._frame.head(SAMPLE_ROWS).collect()
 
+    def sample(self, name: str) -> pl.Series:
+        """Renamed, since some Series methods take a name such as `*` for a pattern."""
+        return self.head[name].alias("text").cast(pl.String)
+
     def spellings(self, names: Iterable[str], *, deep: bool = False) -> dict[str, Spelling]:
         names = list(names)
         if new := [name for name in names if name not in self._spellings]:
-            self._spellings |= _spellings({name: self.head[name] for name in new})
-        thin = [n for n in names if deep and self._spellings[n].values < _ENOUGH_VALUES and n not in self._deepened]
+            self._spellings |= _spellings({name: self.sample(name) for name in new})
+        thin = [n for n in names if deep and self._spellings[n].says_little and n not in self._deepened]
         if thin and self.head.height == SAMPLE_ROWS:
-            texts = [column(name).cast(pl.String) for name in thin]
-            firsts = [text.filter(~text.is_in(sorted(NO_VALUE))).head(SAMPLE_ROWS).implode() for text in texts]
+            texts = [column(name).cast(pl.String).str.strip_chars(SPACES) for name in thin]
+            silent = sorted(NO_VALUE | _PLACEHOLDERS)
+            firsts = [text.filter(~text.is_in(silent)).head(SAMPLE_ROWS).implode() for text in texts]
             found = self._frame.select(firsts).collect()
-            self._spellings |= _spellings({name: found[name][0] for name in thin})
+            self._spellings |= {
+                n: more for n, more in _spellings({n: found[n][0] for n in thin}).items() if more.values
+            }
             self._deepened.update(thin)
         return {name: self._spellings[name] for name in names}
 
@@ -98,7 +115,8 @@ class Survey:
             return next(iter(self._file_marks))
         # Semicolons go with decimal commas often enough, and commas seldom enough, to cast doubt on the other mark.
         doubted = {";": ".", ",": ","}.get(self._separator or "")
-        if own.either and (trained or ".") == doubted:
+        open_comma = trained is None and self._separator in ("\t", "|") and "," in (own.either or "")
+        if open_comma or (own.either and (trained or ".") == doubted):
             raise DataError(
                 f"{own.either!r} in the column {name!r} may have a decimal or a thousands mark, and nothing in the "
                 "data says which. Give the decimal mark: decimal='.' or decimal=','."
@@ -153,7 +171,7 @@ def _spellings(samples: dict[str, pl.Series]) -> dict[str, Spelling]:
     text, number = pl.col("text"), pl.col("point") | pl.col("comma")
     marks: tuple[Mark, Mark] = (".", ",")
     point, comma = (plain_numbers(text, m).is_not_null() | text.str.contains(grammar(Number(m))) for m in marks)
-    dollars = text.str.contains("[$£].*[.,]") & pl.col("point")
+    dollars = text.str.contains(DOLLARS) & pl.col("point")
     found = (
         stacked.with_columns(places.explode().drop_nulls())
         .lazy()

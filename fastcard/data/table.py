@@ -35,6 +35,8 @@ class RawTable:
     paths: tuple[Path, ...] = ()
     options: Raw = field(default_factory=lambda: Raw(None))
     separator: str | None = None
+    never_zero_led: frozenset[str] = frozenset()
+    """Columns known to have no value with a leading zero in any row."""
 
 
 Data: TypeAlias = (
@@ -57,10 +59,8 @@ def open_table(data: Data, columns: Iterable[str] | None = None) -> RawTable:
     places = [data] if isinstance(data, str | PathLike) else data
     if isinstance(places, list | tuple) and all(isinstance(place, str | PathLike) for place in places):
         scan, paths = scan_files(places, options)
-        set_aside = dict(scan.set_aside)
-        return RawTable(
-            scan.frame, _schema(scan.frame), scan.held, scan.from_text, set_aside, paths, options, scan.separator
-        )
+        found: dict[str, Any] = vars(scan) | {"set_aside": dict(scan.set_aside)}
+        return RawTable(schema=_schema(scan.frame), paths=paths, options=options, **found)
     if isinstance(data, pl.LazyFrame):
         return RawTable(data, _schema(data), options=options)
     held = data if isinstance(data, pl.DataFrame) else _converted(data, columns)

@@ -21,7 +21,7 @@ def time_copies(table: RawTable, time: str, date: Date, names: Iterable[str]) ->
     """The columns that spell a period of the application date in every sampled row."""
     head = survey(table).head
     with naming_faults(table, {time: date}):
-        dates = head.select(date_column(table, time, date)).to_series()
+        dates = head.select(date_column(table, time, date).alias("time")).to_series()
     head, dates = head.filter(dates.is_not_null()), dates.drop_nulls()
     if len(dates) < 2:
         return set()
@@ -36,7 +36,7 @@ def time_copies(table: RawTable, time: str, date: Date, names: Iterable[str]) ->
         if first not in firsts and not (is_date(first) and head[name][0] == head[time][0]):
             continue
         text = column(name).cast(pl.String).str.strip_chars().str.replace(r"\.0$| 00:00:00[.0]*$", "")
-        values = head.select(text).to_series()
+        values = head.select(text.alias("text")).to_series()
         forms = [form for form, wanted in spelled.items() if values.equals(wanted)]
         # A constant 1 equals the month of a sample from January by chance.
         telling = values.n_unique() > 2 or _PART_NAME.search(name)

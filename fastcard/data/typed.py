@@ -1,27 +1,27 @@
 """Expressions that turn raw columns into numbers, months and dates, and raise on a value that is none."""
 
-import datetime
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
-from typing import TypeAlias
 
 import polars as pl
 
 from fastcard.data.columns import column, match_column, match_columns
-from fastcard.data.dates import CLOCK, YEARS_AHEAD, full_year, needs_order, parse_date
+from fastcard.data.dates import YEARS_AHEAD
 from fastcard.data.numbers import read_numbers
+from fastcard.data.parsing import (
+    Calendar,
+    Reader,
+    UnreadableError,
+    month_count,
+    parsed_dates,
+    parsed_numbers,
+    unreadable,
+)
 from fastcard.data.readings import Category, Date, Months, Number, Order, Reading, inputs
 from fastcard.data.survey import is_text, naming_read_errors, survey
 from fastcard.data.table import RawTable
-from fastcard.errors import DataError, listing
-
-Parser: TypeAlias = Callable[[pl.Series], tuple[pl.Series, pl.Series]]
-"""Text to its values, and the distinct texts that could not be read."""
-
-
-class UnreadableError(DataError):
-    """Raised from inside a query, which knows neither the counts nor the other columns."""
+from fastcard.errors import DataError
 
 
 def typed_columns(table: RawTable, readings: Mapping[str, Reading], purpose: str) -> dict[str, pl.Expr]:
@@ -48,8 +48,8 @@ def date_column(table: RawTable, name: str, date: Date) -> pl.Expr:
     if isinstance(table.schema[source], pl.Date | pl.Datetime):
         return column(source).dt.date().alias(name)
     with naming_read_errors(table):
-        parser = partial(_read_dates, order=_order(table, source, date), pivot=table.options.pivot or date.pivot)
-    return _parsed(source, parser, pl.Date(), "date").alias(name)
+        calendar = Calendar(_order(table, source, date), table.options.pivot or date.pivot)
+        return parsed_dates(source, survey(table).sample(source), calendar).alias(name)
 
 
 @contextmanager
@@ -73,11 +73,11 @@ def _number(table: RawTable, name: str, reading: Number) -> pl.Expr:
         return column(name).cast(pl.Float64)
     if not is_text(kind):
         raise DataError(f"The column {name!r} holds {kind}, where numbers are needed.")
-    return _parsed(name, _number_parser(table, name, reading), pl.Float64(), "number")
+    return parsed_numbers(name, survey(table).sample(name), _as_spelled(table, name, reading))
 
 
-def _number_parser(table: RawTable, name: str, reading: Number) -> Parser:
-    return partial(read_numbers, reading=Number(survey(table).mark(name, reading.decimal), reading.unit))
+def _as_spelled(table: RawTable, name: str, reading: Number) -> Number:
+    return Number(survey(table).mark(name, reading.decimal), reading.unit)
 
 
 def _order(table: RawTable, name: str, date: Date) -> Order | None:
@@ -99,50 +99,14 @@ def _months(table: RawTable, found: Mapping[str, str], name: str, reading: Month
 
 
 def _month_count(table: RawTable, name: str, date: Date) -> pl.Expr:
-    """12 * year + month - 1, with the year as it was written."""
     if isinstance(table.schema[name], pl.Date | pl.Datetime):
-        return 12 * column(name).dt.year() + column(name).dt.month() - 1
-    return _parsed(name, partial(_read_dates, order=_order(table, name, date), pivot=None), pl.Int32(), "date")
+        return month_count(column(name))
+    calendar = Calendar(_order(table, name, date), None)
+    return parsed_dates(name, survey(table).sample(name), calendar)
 
 
 def _in_century(months: pl.Expr, latest_year: pl.Expr) -> pl.Expr:
     return months + (months < 1200).cast(pl.Int32) * ((latest_year - months // 12) // 100 * 1200)
-
-
-def _read_dates(text: pl.Series, order: Order | None, pivot: int | None) -> tuple[pl.Series, pl.Series]:
-    """Dates, or with no pivot, counts of months."""
-    distinct = text.drop_nulls().unique()
-    days = distinct.str.replace(CLOCK, "")
-    values: dict[str, datetime.date | int | None] = {}
-    for day in days.unique():
-        with suppress(ValueError):
-            if (parts := parse_date(day, order)) is None:
-                values[day] = None
-            elif pivot is None:
-                values[day] = 12 * parts.year + parts.month - 1
-            else:
-                values[day] = datetime.date(full_year(parts.year, pivot), parts.month, parts.day)
-    kind = pl.Int32 if pivot is None else pl.Date
-    spelled = pl.Series(list(values), dtype=pl.String)
-    read = days.replace_strict(spelled, pl.Series(list(values.values()), dtype=kind), default=None, return_dtype=kind)
-    faults = distinct.filter(~days.is_in(spelled.implode()))
-    return text.replace_strict(distinct, read, default=None, return_dtype=kind), faults
-
-
-def _parsed(name: str, parser: Parser, kind: pl.DataType, noun: str) -> pl.Expr:
-    strict = partial(_or_raise, parser=parser, name=name, noun=noun)
-    return column(name).cast(pl.String).map_batches(strict, kind, is_elementwise=True)
-
-
-def _or_raise(text: pl.Series, parser: Parser, name: str, noun: str) -> pl.Series:
-    values, faults = parser(text)
-    if len(faults):
-        raise UnreadableError(f"The column {name!r} holds text that is no {noun}: {listing(faults.sort(), 5)}.")
-    return values
-
-
-def _only_faults(text: pl.Series, parser: Parser) -> pl.Series:
-    return text.set(~text.is_in(parser(text)[1].implode()).fill_null(False), None)
 
 
 def _faults(table: RawTable, readings: Mapping[str, Reading | Date]) -> Iterator[str]:
@@ -158,17 +122,15 @@ def _faults(table: RawTable, readings: Mapping[str, Reading | Date]) -> Iterator
     for name, source in match_columns(wanted, table.schema, "for reading").items():
         how, kind = wanted[name], table.schema[source]
         if isinstance(how, Number) and is_text(kind):
-            parser = _number_parser(table, source, how)
+            reader: Reader = partial(read_numbers, reading=_as_spelled(table, source, how))
         elif isinstance(how, Date) and not kind.is_temporal():
-            parser = partial(_read_dates, order=_order(table, source, how), pivot=how.pivot)
+            reader = Calendar(_order(table, source, how), how.pivot)
         else:
             continue
-        faults = (
-            column(source)
-            .cast(pl.String)
-            .map_batches(partial(_only_faults, parser=parser), pl.String, is_elementwise=True)
+        checks[source] = (
+            how,
+            table.frame.select(unreadable(source, reader).alias("text")).drop_nulls().group_by("text").len(),
         )
-        checks[source] = how, table.frame.select(faults.alias("text")).drop_nulls().group_by("text").len()
     for (name, (how, _)), counts in zip(checks.items(), pl.collect_all(q for _, q in checks.values()), strict=True):
         if counts.height:
             yield _fault_message(name, how, counts.sort("len", "text", descending=[True, False]))
@@ -180,8 +142,7 @@ def _fault_message(name: str, reading: Number | Date, counts: pl.DataFrame) -> s
     first, rows = counts["text"][0], counts["len"].sum()
     if isinstance(reading, Date):
         noun = "date"
-        open_order = needs_order(first) or first[:1].isdigit()
-        remedy = "Correct or empty them" + (", or give date_order=." if open_order else ".")
+        remedy = "Correct or empty them" + (", or give date_order=." if first[:1].isdigit() else ".")
     else:
         noun = f"number of {reading.unit}" if reading.unit else "number"
         if first.strip(" +-").isdecimal():
@@ -189,5 +150,5 @@ def _fault_message(name: str, reading: Number | Date, counts: pl.DataFrame) -> s
         elif not first.strip(" 0123456789.,%-"):
             remedy = "Write one decimal mark throughout, and name it with decimal=."
         else:
-            remedy = "Correct or empty them; if the column holds codes, name it in categorical= when fitting."
+            remedy = "Correct or empty them; if the column holds codes, name it in categorical= (text= for read)."
     return f"The column {name!r} has {rows:,} {'row' if rows == 1 else 'rows'} with no {noun}: {examples}. {remedy}"

@@ -24,7 +24,8 @@ def read_sheet(path: Path, options: Raw) -> tuple[pl.DataFrame, Counter[str]]:
         name = _sheet_name(book.sheet_names, options.sheet, path) or _only_table(book, path)
         head = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string").to_polars()
         layout = find_layout(head.fill_null("").rows(), options.header, f"Sheet {name!r} of {path}")
-        body = book.load_sheet(name, header_row=None, skip_rows=layout.start, schema_sample_rows=None).to_polars()
+        sheet = book.load_sheet(name, header_row=None, skip_rows=layout.start, schema_sample_rows=None)
+        body = _with_error_cells(sheet)
     except fastexcel.FastExcelError as error:
         raise DataError(f"{path} cannot be read as a workbook: {str(error).splitlines()[0]}") from error
     cells = pl.all().cast(pl.String).str.strip_chars().replace("", None)
@@ -57,6 +58,18 @@ def _only_table(book: fastexcel.ExcelReader, path: Path) -> str:
     if len(tables) != 1:
         raise DataError(f"{path} has the sheets {listing(book.sheet_names)}. Choose one with sheet=.")
     return tables[0]
+
+
+def _with_error_cells(sheet: fastexcel.ExcelSheet) -> pl.DataFrame:
+    """A cell such as `#DIV/0!` becomes a stray word in its column, not a missing value."""
+    batch, faults = sheet.to_arrow_with_errors()
+    body = pl.DataFrame(batch)
+    rows: dict[int, list[int]] = {}
+    for fault in faults.errors if faults else ():
+        if "Error(" in fault.detail and "Error(NA)" not in fault.detail:
+            row, place = fault.offset_position
+            rows.setdefault(place, []).append(row)
+    return body.with_columns(_narrowed(body.to_series(p)).cast(pl.String).scatter(rows[p], "#ERROR") for p in rows)
 
 
 def _narrowed(values: pl.Series) -> pl.Series:
