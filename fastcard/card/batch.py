@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
-from fastcard.card.scoring import Placed, Unseen, refuse_unseen
+from fastcard.card.scoring import PURPOSE, Placed, Unseen, refuse_unseen
 from fastcard.data.columns import column, match_columns
 from fastcard.data.source import Block, LocalSource
 from fastcard.data.table import Data, RawTable, open_table
@@ -17,8 +17,6 @@ from fastcard.errors import OptionError, listing
 
 if TYPE_CHECKING:
     from fastcard.card.scorecard import Scorecard
-
-PURPOSE = "by the card"
 
 
 def score_data(

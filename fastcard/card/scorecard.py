@@ -1,6 +1,6 @@
 """The scorecard: an immutable value that scores, prints and saves itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -20,7 +20,9 @@ from fastcard.errors import listing, require
 from fastcard.storage import save_value
 
 if TYPE_CHECKING:
+    from fastcard.card.baselines import Baseline, Codes
     from fastcard.card.scoring import Scorer
+    from fastcard.card.single import Score, SingleScorer
 
 FORMAT_VERSION = 1
 MOST_TICKS = 2**30
@@ -145,6 +147,39 @@ class Scorecard(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         from fastcard.card.batch import score_data
 
         return score_data(self, data, keep=keep, points=points, reasons=reasons, check_ranges=check_ranges)
+
+    @cached_property
+    def _single_scorer(self) -> "SingleScorer":
+        from fastcard.card.single import SingleScorer
+
+        return SingleScorer(self)
+
+    def score_one(self, record: Mapping[str, Any], reasons: int = 4) -> "Score":
+        """One applicant's score, pd, points and reasons. Values are raw or typed, with None for a missing one."""
+        return self._single_scorer(record, reasons)
+
+    def with_reasons(
+        self,
+        baseline: "Baseline | None" = None,
+        *,
+        cutoff: float | None = None,
+        band: float | None = None,
+        data: "Data | None" = None,
+        weight: str | None = None,
+        codes: "Codes | None" = None,
+        texts: Mapping[str, str] | None = None,
+    ) -> "Scorecard":
+        """A card with the same scores and other reasons. What is not given stays as it was.
+
+        Shortfalls are measured from each feature's "best" points, their "mean" (in development, or in `data`), or
+        their mean among the rows of `data` that score from `cutoff` to `band` points above it (half the pdo).
+        `codes` gives a feature one code, or a code per bin label; `texts` gives codes their wording.
+        """
+        from fastcard.card.baselines import with_reasons
+
+        return with_reasons(
+            self, baseline, cutoff=cutoff, band=band, data=data, weight=weight, codes=codes, texts=texts
+        )
 
     def save(self, path: PathLike) -> None:
         save_value(self, path)

@@ -19,6 +19,8 @@ from fastcard.errors import DataError
 if TYPE_CHECKING:
     from fastcard.card.scorecard import Scorecard
 
+PURPOSE = "by the card"
+
 Slots = NDArray[np.uint8]
 Unseen = dict[str, Counter[str | None]]
 """For each column, the rows per value that took the fallback. None stands for missing."""
@@ -179,7 +181,7 @@ def commonest(values: Mapping[str | None, int], most: int) -> list[tuple[str | N
     return sorted(values.items(), key=lambda item: (-item[1], item[0] is not None, item[0] or ""))[:most]
 
 
-def refuse_unseen(unseen: Unseen, *, counted: bool = True) -> None:
+def refuse_unseen(unseen: Mapping[str, Mapping[str | None, int]], *, counted: bool = True) -> None:
     """Raise for the fallback "error". Counts are given only when they cover all the rows."""
     lines = []
     for name, values in unseen.items():
@@ -187,7 +189,8 @@ def refuse_unseen(unseen: Unseen, *, counted: bool = True) -> None:
             ("missing" if value is None else repr(value[:60])) + (f" ({rows:,})" if counted else "")
             for value, rows in commonest(values, 5)
         ]
-        held = f"{values.total():,} {'row' if values.total() == 1 else 'rows'}" if counted else "values"
+        total = sum(values.values())
+        held = f"{total:,} {'row' if total == 1 else 'rows'}" if counted else "values"
         others = " and others" if len(values) > 5 else ""
         lines.append(f"The column {name!r} has {held} that the card has no bin for: {', '.join(shown)}{others}.")
     if lines:
