@@ -3,6 +3,9 @@
 Each customer's time line is cut wherever one of their windows starts or ends. An event then falls in one segment,
 and a window is a run of segments, so events are read once, in any order, however many windows and applications
 there are. Segment s covers bounds[s] <= time < bounds[s + 1].
+
+The time goes in waiting for memory. So events are taken in small blocks, and each scattered look-up has a loop of a
+few instructions to itself, with unsigned indices and no branch, in which many events can wait at once.
 """
 
 import numpy as np
@@ -68,30 +71,35 @@ def locate(
 ) -> tuple[int, int]:
     """List the events between their customer's first and last bounds, with their segments.
 
-    Returns how many they are, and how many events have a known customer. The time goes in waiting for memory, so
-    each look-up has a short loop of its own, without branches, in which many events wait at once.
+    Returns how many they are, and how many events have a known customer.
     """
     kept = known = 0
-    mask = len(slots) - 1
-    owners, runs, inside = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
+    mask, cells = len(slots) - 1, slots.reshape(-1)
+    places, runs, inside = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
+    owners, opens = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int64)
     for start in range(0, len(times), _BLOCK):
         key, time = keys[start : start + _BLOCK], times[start : start + _BLOCK]
         for at in range(len(time)):
-            slot = np.uint64(_home(key[at], shift) & mask)
-            owners[at], runs[at] = slots[slot, 0], slots[slot, 1]
+            places[at] = 2 * (_home(key[at], shift) & mask)
+        for at in range(len(time)):
+            owners[at] = cells[np.uint64(places[at])]
+        for at in range(len(time)):
+            runs[at] = cells[np.uint64(places[at] + 1)]
         collided = 0
         for at in range(len(time)):
             inside[collided] = at
             collided += owners[at] != key[at]
         for at in inside[:collided]:
-            probe = _home(key[at], shift) & mask
+            probe = places[at] >> 1
             while slots[probe, 1] and slots[probe, 0] != key[at]:
                 probe = (probe + 1) & mask
             runs[at] = slots[probe, 1]
         for at in range(len(time)):
+            opens[at] = bounds[np.uint64(runs[at] >> 32)]
+        for at in range(len(time)):
             # An unknown customer's run is 0, which reads the first bound twice, and no time lies between.
-            first, last = np.uint64(runs[at] >> 32), np.uint64(max((runs[at] & _LOW) - 1, 0))
-            inside[at] = (bounds[first] <= time[at]) & (time[at] < bounds[last])
+            last = np.uint64(max((runs[at] & _LOW) - 1, 0))
+            inside[at] = (opens[at] <= time[at]) & (time[at] < bounds[last])
             known += runs[at] != 0
         done = kept
         for at in range(len(time)):
@@ -110,27 +118,44 @@ def locate(
 
 
 @kernel
-def add_times(rows: Indices, segments: Indices, times: Times, totals: Times) -> None:
-    """Per segment: the count, FOREVER - first time and FOREVER + last time, all of which start from zero."""
-    for event in range(len(rows)):
-        segment, time = segments[event], times[rows[event]]
-        totals[segment, 0] += 1
-        totals[segment, 1] = max(totals[segment, 1], FOREVER - time)
-        totals[segment, 2] = max(totals[segment, 2], FOREVER + time)
+def _fetch(segments: Indices, totals: Times) -> int:
+    """Bring rows into the cache. The sum is returned, up to Python, only so that the compiler keeps the loop."""
+    fetched, cells = 0, totals.reshape(-1)
+    for at in range(len(segments)):
+        fetched += cells[np.uint64(4 * segments[at])]
+    return fetched
 
 
 @kernel
-def add_values(rows: Indices, segments: Indices, values: Floats, totals: Floats) -> None:
+def add_times(rows: Indices, segments: Indices, times: Times, totals: Times) -> int:
+    """Per segment: the count, FOREVER - first time and FOREVER + last time, all of which start from zero."""
+    fetched = 0
+    for start in range(0, len(rows), _BLOCK):
+        fetched += _fetch(segments[start : start + _BLOCK], totals)
+        for event in range(start, min(start + _BLOCK, len(rows))):
+            segment, time = np.uint64(segments[event]), times[np.uint64(rows[event])]
+            totals[segment, 0] += 1
+            totals[segment, 1] = max(totals[segment, 1], FOREVER - time)
+            totals[segment, 2] = max(totals[segment, 2], FOREVER + time)
+    return fetched
+
+
+@kernel
+def add_values(rows: Indices, segments: Indices, values: Floats, totals: Floats) -> int:
     """Per segment: the count, sum, mean and sum of squared deviations (Welford's update)."""
-    for event in range(len(rows)):
-        segment, value = segments[event], values[rows[event]]
-        if value == value:
-            count, deviation = totals[segment, 0] + 1, value - totals[segment, 2]
-            mean = totals[segment, 2] + deviation / count
-            totals[segment, 0] = count
-            totals[segment, 1] += value
-            totals[segment, 2] = mean
-            totals[segment, 3] += deviation * (value - mean)
+    fetched = 0
+    for start in range(0, len(rows), _BLOCK):
+        fetched += _fetch(segments[start : start + _BLOCK], totals.view(np.int64))
+        for event in range(start, min(start + _BLOCK, len(rows))):
+            segment, value = np.uint64(segments[event]), values[np.uint64(rows[event])]
+            if value == value:
+                count, deviation = totals[segment, 0] + 1, value - totals[segment, 2]
+                mean = totals[segment, 2] + deviation / count
+                totals[segment, 0] = count
+                totals[segment, 1] += value
+                totals[segment, 2] = mean
+                totals[segment, 3] += deviation * (value - mean)
+    return fetched
 
 
 @kernel
@@ -165,10 +190,15 @@ def window_values(totals: Floats, opens: Indices, closes: Indices, results: Floa
 
 @kernel
 def group_codes(segments: Indices, codes: Indices, cursors: Times, grouped: Indices) -> None:
-    """One step of a counting sort: each code goes to its segment's next free place."""
-    for event in range(len(segments)):
-        grouped[cursors[segments[event]]] = codes[event]
-        cursors[segments[event]] += 1
+    """One step of a counting sort: each code goes to its segment's last free place, which is before its cursor."""
+    places = np.empty(_BLOCK, np.uint64)
+    for start in range(0, len(segments), _BLOCK):
+        segment, code = segments[start : start + _BLOCK], codes[start : start + _BLOCK]
+        for at in range(len(code)):
+            cursors[np.uint32(segment[at])] -= 1
+            places[at] = cursors[np.uint32(segment[at])]
+        for at in range(len(code)):
+            grouped[places[at]] = code[at]
 
 
 @kernel
@@ -177,9 +207,9 @@ def window_modes(grouped: Indices, opens: Times, closes: Times, tally: Times, mo
     for window in range(len(opens)):
         best = 0
         for event in range(opens[window], closes[window]):
-            code = grouped[event]
+            code = np.uint32(grouped[np.uint64(event)])
             tally[code] += code > 0
-            best = max(best, (tally[code] << 31) - code)
+            best = max(best, (tally[code] << 31) - np.int64(code))
         for event in range(opens[window], closes[window]):
-            tally[grouped[event]] = 0
+            tally[np.uint32(grouped[np.uint64(event)])] = 0
         modes[window] = -best & 0x7FFFFFFF

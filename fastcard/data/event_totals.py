@@ -1,7 +1,8 @@
 """Running totals of events, and the statistics of a window that follow from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from fastcard.data import event_kernels as kernels
 from fastcard.data.event_kernels import Indices, Times
 from fastcard.errors import DataError
 from fastcard.jit import readonly
+from fastcard.threads import ordered_map
 
 DAY = 86_400_000_000
 _MOST_SEGMENTS = 2**31 - 1
@@ -29,6 +31,18 @@ class Batch:
     """How many of the events are an applicant's."""
 
 
+@dataclass(frozen=True)
+class Window:
+    """The statistics of one look-back window, with a row for each application."""
+
+    count: pl.Series
+    ages: list[pl.Series]
+    """Days since the first and the last event."""
+    moments: list[list[pl.Series]]
+    """For each value: its sum, mean and standard deviation."""
+    modes: list[pl.Series]
+
+
 class EventTotals:
     """Totals per segment of each customer's time line. Events are added in order, so chunking changes no sum."""
 
@@ -45,8 +59,8 @@ class EventTotals:
         self._bounds = np.zeros(size + 1, np.int64)
         self._places = np.empty((len(spans), len(times)), np.int32)
         kernels.cut_time_lines(self._ends, starts, spans, np.empty_like(spans), self._bounds, self._places)
-        self._times = np.zeros((size, 3), np.int64)
-        self._values = [np.zeros((size, 4)) for _ in range(values)]
+        self._times = _aligned_zeros(size).view(np.int64)
+        self._values = [_aligned_zeros(size) for _ in range(values)]
         self._held: list[tuple[Indices, list[pl.Series]]] = []
 
     def locate(self, keys: pl.Series, times: pl.Series, columns: list[pl.Series]) -> Batch:
@@ -70,49 +84,56 @@ class EventTotals:
         if batch.categories:
             self._held.append((batch.segments, batch.categories))
 
-    def activity(self, window: int) -> list[pl.Series]:
-        """The count, and the days since the first and the last event."""
-        counts, ages = np.empty(len(self._ends), np.int64), np.empty((2, len(self._ends)))
-        kernels.window_times(self._times, self._places[window], self._places[-1], self._ends, counts, ages)
+    def windows(self) -> list[Window]:
+        categories = len(self._held[0][1]) if self._held else 0
+        grouped = list(ordered_map(self._grouped, range(categories)))
+        offsets = np.append(0, self._times[:, 0].cumsum()) if categories else np.empty(0, np.int64)
+        # The longest windows cost the most, so they start first.
+        return list(ordered_map(partial(self._window, grouped, offsets), self._places[-2::-1]))[::-1]
+
+    def _window(self, grouped: list[tuple[pl.Series, Indices]], offsets: Times, opens: Indices) -> Window:
+        closes, size = self._places[-1], len(opens)
+        counts, ages = np.empty(size, np.int64), np.empty((2, size))
+        kernels.window_times(self._times, opens, closes, self._ends, counts, ages)
         ages /= DAY
-        return [pl.Series(counts), *(pl.Series(days, nan_to_null=True) for days in ages)]
+        moments, modes = [], []
+        for totals in self._values:
+            results = np.empty((3, size))
+            kernels.window_values(totals, opens, closes, results)
+            moments.append([pl.Series(result, nan_to_null=True) for result in results])
+        for levels, codes in grouped:
+            best = np.empty(size, np.int32)
+            kernels.window_modes(codes, offsets[opens], offsets[closes], np.zeros(len(levels), np.int64), best)
+            modes.append(levels.gather(best.view(np.uint32)))
+        return Window(pl.Series(counts), [pl.Series(days, nan_to_null=True) for days in ages], moments, modes)
 
-    def moments(self, value: int, window: int) -> list[pl.Series]:
-        """The sum, mean and standard deviation."""
-        results = np.empty((3, len(self._ends)))
-        kernels.window_values(self._values[value], self._places[window], self._places[-1], results)
-        return [pl.Series(result, nan_to_null=True) for result in results]
-
-    def modes(self, category: int) -> list[pl.Series]:
-        """The most frequent value in each window."""
-        levels, codes = _coded(pl.concat([categories[category] for _, categories in self._held]))
-        offsets = np.zeros(len(self._times) + 1, np.int64)
-        np.cumsum(self._times[:, 0], out=offsets[1:])
-        cursors, grouped, done = offsets.copy(), np.empty(len(codes), np.int32), 0
-        for segments, _ in self._held:
-            kernels.group_codes(segments, codes[done : done + len(segments)], cursors, grouped)
-            done += len(segments)
-        closes, results = offsets[self._places[-1]], []
-        for opens in self._places[:-1]:
-            modes = np.empty(len(opens), np.int32)
-            kernels.window_modes(grouped, offsets[opens], closes, np.zeros(len(levels), np.int64), modes)
-            results.append(levels.gather(modes))
-        return results
+    def _grouped(self, category: int) -> tuple[pl.Series, Indices]:
+        """A category's levels, and its events' codes in order of segment."""
+        levels, coded = _coding(pl.concat([categories[category] for _, categories in self._held]))
+        cursors = self._times[:, 0].cumsum()
+        grouped = np.empty(cursors[-1] if len(cursors) else 0, np.int32)
+        for segments, codes in ordered_map(lambda held: (held[0], coded(held[1][category])), self._held):
+            kernels.group_codes(segments, readonly(codes, np.int32), cursors, grouped)
+        return levels, grouped
 
 
-def _coded(values: pl.Series) -> tuple[pl.Series, Indices]:
-    """Null and then the distinct values in order, and each value's place among them."""
+def _aligned_zeros(rows: int) -> kernels.Floats:
+    """Rows of four numbers, none of which straddles two cache lines."""
+    spare = np.zeros(4 * rows + 4)
+    skip = -spare.ctypes.data % 32 // 8
+    return spare[skip : skip + 4 * rows].reshape(rows, 4)
+
+
+def _coding(values: pl.Series) -> tuple[pl.Series, Callable[[pl.Series], Indices]]:
+    """Null and then the distinct values in order, and a function that gives values their places among those."""
     distinct = values.unique().drop_nulls()
-    if isinstance(values.dtype, pl.Categorical | pl.Enum):
-        levels = distinct.cast(pl.String)
-        physical = distinct.to_physical().to_numpy()[levels.arg_sort().to_numpy()]
-        null = int(physical.max(initial=0)) + 1
-        places = np.zeros(null + 1, np.int32)
-        places[physical] = np.arange(1, len(physical) + 1)
-        codes = places.take(values.to_physical().cast(pl.UInt32).fill_null(null).to_numpy())
-    else:
-        levels = distinct.sort()
-        codes = values.replace_strict(
-            levels, np.arange(1, len(levels) + 1), default=0, return_dtype=pl.Int32
-        ).to_numpy()
-    return pl.concat([levels.clear(1), levels.sort()]), readonly(codes, np.int32)
+    stored_as_codes = isinstance(values.dtype, pl.Categorical | pl.Enum)
+    names = distinct.cast(pl.String) if stored_as_codes else distinct
+    levels, distinct = pl.concat([names.clear(1), names.sort()]), distinct.gather(names.arg_sort())
+    places = pl.Series(np.arange(1, len(levels), dtype=np.int32))
+    if not stored_as_codes:
+        return levels, lambda part: part.replace_strict(distinct, places, default=0, return_dtype=pl.Int32).to_numpy()
+    physical = distinct.to_physical().to_numpy()
+    table = np.zeros(int(physical.max(initial=0)) + 2, np.int32)
+    table[physical] = places.to_numpy()
+    return levels, lambda part: table.take(part.to_physical().cast(pl.Int64).fill_null(-1).to_numpy())

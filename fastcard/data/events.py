@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,9 @@ from fastcard.data.survey import naming_read_errors
 from fastcard.data.table import Data, RawTable, open_table
 from fastcard.errors import DataError, listing, require
 from fastcard.threads import ordered_map
+
+if TYPE_CHECKING:
+    from fastcard.data.event_totals import Window
 
 _BATCH_ROWS = 500_000
 _LONGEST_WINDOW = 100_000
@@ -91,30 +95,30 @@ def event_features(
 
     spans = ["all" if days is None else f"{days}d" for days in windows]
     made: dict[str, pl.Series] = {}
-
-    def put(span: str, stems: list[str], results: list[pl.Series]) -> None:
-        names = ["_".join(filter(None, (prefix, stem, span))) for stem in stems]
-        refuse_clashes(names, [*book.schema, *made], "Choose another prefix=, or rename the column.")
-        made.update(zip(names, results, strict=True))
-
-    modes = list(ordered_map(totals.modes, range(len(categories))))
-    summed = list(
-        ordered_map(
-            lambda at: (totals.activity(at), {name: totals.moments(i, at) for i, name in enumerate(values)}),
-            range(len(spans)),
-        )
-    )
-    for at, (span, (activity, stats)) in enumerate(zip(spans, summed, strict=True)):
-        put(span, ["count", "days_since_first", "days_since_last"], activity)
-        for name in values:
-            put(span, [f"{name}_sum", f"{name}_mean", f"{name}_std"], stats[name])
-        put(span, [f"{name}_mode" for name in categories], [mode[at] for mode in modes])
-        put(span, [f"{a}_per_{b}" for a, b in ratios], [_ratio(stats[a][0], stats[b][0]) for a, b in ratios])
-    for (short, (count, stats)), (long, (all_count, all_stats)) in pairwise(zip(spans, summed, strict=True)):
-        shares = [_ratio(count[0], all_count[0]), *(_ratio(stats[name][0], all_stats[name][0]) for name in values)]
-        put(f"{short}_to_{long}", ["count", *(f"{name}_sum" for name in values)], shares)
+    for stem, series in _named(dict(zip(spans, totals.windows(), strict=True)), values, categories, ratios):
+        name = f"{prefix}_{stem}" if prefix else stem
+        refuse_clashes([name], book.schema.keys() | made.keys(), "Choose another prefix=, or rename the column.")
+        made[name] = series
     features = people.in_book_order(pl.DataFrame(made))
     return shaped_like(applications, book, pl.concat([extended(applications, book), features.lazy()], how="horizontal"))
+
+
+def _named(
+    windows: "dict[str, Window]", values: list[str], categories: list[str], ratios: Sequence[tuple[str, str]]
+) -> Iterator[tuple[str, pl.Series]]:
+    sums = {span: {name: w.moments[at][0] for at, name in enumerate(values)} for span, w in windows.items()}
+    for span, window in windows.items():
+        yield f"count_{span}", window.count
+        yield from zip((f"days_since_first_{span}", f"days_since_last_{span}"), window.ages, strict=True)
+        for name, results in zip(values, window.moments, strict=True):
+            yield from zip((f"{name}_{kind}_{span}" for kind in ("sum", "mean", "std")), results, strict=True)
+        yield from zip((f"{name}_mode_{span}" for name in categories), window.modes, strict=True)
+        for top, bottom in ratios:
+            yield f"{top}_per_{bottom}_{span}", _ratio(sums[span][top], sums[span][bottom])
+    for short, long in pairwise(windows):
+        yield f"count_{short}_to_{long}", _ratio(windows[short].count, windows[long].count)
+        for name in values:
+            yield f"{name}_sum_{short}_to_{long}", _ratio(sums[short][name], sums[long][name])
 
 
 def _ordered(windows: Sequence[int | None]) -> list[int | None]:
