@@ -11,6 +11,13 @@ from fastcard.threads import cap_libraries
 cap_libraries()
 
 _HOMES = {
+    "fit": "fitting.stages",
+    "fit_bins": "fitting.stages",
+    "load": "card.files",
+    "Manual": "binning.manual",
+    "Scaling": "card.scaling",
+    "Scorecard": "card.scorecard",
+    "Bins": "binning.bins",
     "BestKS": "binning.methods.choices",
     "ChiMerge": "binning.methods.choices",
     "EqualWidth": "binning.methods.choices",

@@ -1,0 +1,65 @@
+"""A fit, stage by stage."""
+
+from typing import Unpack
+
+from fastcard.binning.bins import Bins
+from fastcard.card.parts import Development
+from fastcard.card.scorecard import Scorecard
+from fastcard.data.table import Data
+from fastcard.fitting.binning import bin_columns
+from fastcard.fitting.opening import Opened, open_candidates
+from fastcard.fitting.points import Model, development_scores, scale_points
+from fastcard.fitting.recipe import Options, Recipe
+from fastcard.fitting.terms import candidate_terms
+from fastcard.model.selection.select import select
+from fastcard.progress import stage
+
+
+def fit(data: Data, target: str, **options: Unpack[Options]) -> Scorecard:
+    """Turn a loan book into a scorecard.
+
+    Outcome and rows: bad, good, weight, time or as_of.
+    Columns: features, exclude, keep, categorical, ordered, specials.
+    Method: binning, overrides, selection, model, scaling, fallback.
+    """
+    stage("Reading")
+    return fit_opened(open_candidates(data, Recipe.of(target, options)))
+
+
+def fit_opened(opened: Opened) -> Scorecard:
+    book, recipe, labelled = opened.book, opened.recipe, opened.book.labelled
+    chosen = bin_columns(opened, keep_codes=True)
+    found = candidate_terms(opened, chosen)
+    stage("Selecting and solving")
+    kept = select(found.rows, found.terms, recipe.selection, recipe.model, keep=recipe.keep, drift=found.drift)
+    segment = scale_points(Model(kept.terms, kept.fitted, kept.contributions), chosen.choices, recipe.scaling)
+    names, left_out = [term.name for term in kept.terms], found.left_out | kept.dropped
+    return Scorecard(
+        scaling=recipe.scaling,
+        fallback=recipe.fallback,
+        readings={name: book.readings[name] for name in names},
+        ranges={name: chosen.ranges[name] for name in names if name in chosen.ranges},
+        segments=(segment,),
+        left_out={name: left_out[name] for name in book.table.schema if name in left_out and name != recipe.target},
+        development=Development(
+            outcome=labelled.outcome,
+            statuses=labelled.statuses,
+            set_aside=labelled.set_aside,
+            weight=labelled.weight,
+            effective_rows=labelled.effective_rows,
+            time=recipe.time,
+            time_date=opened.time_date,
+            scores=development_scores(found.rows, kept.terms, segment, recipe.scaling, book.weight_scale),
+        ),
+        recipe=recipe.record(),
+    )
+
+
+def fit_bins(data: Data, target: str, **options: Unpack[Options]) -> Bins:
+    """Bin every usable column, with no selection unless one is given. The keywords are those of `fit`."""
+    stage("Reading")
+    opened = open_candidates(data, Recipe.of(target, {"selection": None, **options}))
+    chosen = bin_columns(opened, keep_codes=False)
+    readings = {name: opened.book.readings[name] for name in chosen.choices}
+    left_out = {name: reason for name, reason in chosen.left_out.items() if name != opened.recipe.target}
+    return Bins(chosen.choices, readings, left_out, opened.book)
