@@ -13,6 +13,7 @@ cap_libraries()
 _HOMES = {
     "fit": "fitting.stages",
     "fit_bins": "fitting.stages",
+    "select": "fitting.selecting",
     "load": "card.files",
     "Manual": "binning.manual",
     "Scaling": "card.scaling",
