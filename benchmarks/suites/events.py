@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import polars as pl
+from polars.testing import assert_frame_equal
 
 import fastcard as fc
 from benchmarks.harness import Settings, best_of, duration, judged, once, table
 
 WINDOWS = (30, 90, 365)
+DAY = np.timedelta64(1, "D")
 CHANNELS = ["atm", "branch", "card", "cheque", "direct debit", "mobile", "transfer", "web"]
 
 
@@ -31,60 +34,74 @@ def tables(events: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     return pl.DataFrame(applications), pl.DataFrame(log)
 
 
+def summarised(recent: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
+    stats = recent.groupby("row", sort=False).agg(
+        count=("age", "size"),
+        days_since_first=("age", "max"),
+        days_since_last=("age", "min"),
+        amount_sum=("amount", "sum"),
+        amount_mean=("amount", "mean"),
+        amount_std=("amount", "std"),
+    )
+    return stats.reindex(rows).fillna({"count": 0, "amount_sum": 0})
+
+
+def joined(applications: pd.DataFrame, windows: dict[int, pd.DataFrame]) -> pd.DataFrame:
+    made = {f"events_{name}_{days}d": values for days, stats in windows.items() for name, values in stats.items()}
+    for short, long in pairwise(WINDOWS):
+        for name in ("count", "amount_sum"):
+            made[f"events_{name}_{short}d_to_{long}d"] = windows[short][name] / windows[long][name]
+    return applications.assign(**made)
+
+
 def with_pandas(applications: pd.DataFrame, events: pd.DataFrame, categories: Sequence[str]) -> pd.DataFrame:
-    """No Python per group: one index look-up, integer group keys, and each window filtered from the next longer."""
+    """One merge, then group-bys on integer keys, each window filtered from the next longer. No Python per group."""
+    recent = events[["customer", "at", "amount", *categories]].merge(applications.reset_index(names="row"))
+    recent = recent[["row", "amount", *categories]].assign(age=(recent["applied"] - recent["at"]) / DAY)
+    windows = {}
+    for days in reversed(WINDOWS):
+        recent = recent[(recent["age"] > 0) & (recent["age"] <= days)]
+        windows[days] = stats = summarised(recent, applications.index)
+        for name in categories:
+            tally = recent.groupby(["row", name], observed=True).size().reset_index(name="size")
+            stats[f"{name}_mode"] = tally.loc[tally.groupby("row")["size"].idxmax()].set_index("row")[name]
+    return joined(applications, windows)
+
+
+def with_numpy(applications: pd.DataFrame, events: pd.DataFrame, categories: Sequence[str]) -> pd.DataFrame:
+    """pandas with NumPy for the merge and the mode. It needs one application per customer, and few categories."""
     row = pd.Index(applications["customer"]).get_indexer(events["customer"])
     age = applications["applied"].to_numpy()[row] - events["at"].to_numpy()
-    recent = events[["amount", *categories]].assign(row=row, age=age / np.timedelta64(1, "D"))
-    made, longer = {}, None
-    for days in sorted(WINDOWS, reverse=True):
+    recent, windows = events[["amount", *categories]].assign(row=row, age=age / DAY), {}
+    for days in reversed(WINDOWS):
         recent = recent[(recent["age"] > 0) & (recent["age"] <= days) & (recent["row"] >= 0)]
-        stats = recent.groupby("row", sort=False).agg(
-            count=("age", "size"),
-            days_since_first=("age", "max"),
-            days_since_last=("age", "min"),
-            amount_sum=("amount", "sum"),
-            amount_mean=("amount", "mean"),
-            amount_std=("amount", "std"),
-        )
-        stats = stats.reindex(applications.index).fillna({"count": 0, "amount_sum": 0})
+        windows[days] = stats = summarised(recent, applications.index)
         for name in categories:
-            # A dense cross-table is several times quicker than a two-key groupby while there are few categories.
             levels = recent[name].cat.categories
             cells = recent["row"].to_numpy() * len(levels) + recent[name].cat.codes.to_numpy()
             tally = np.bincount(cells, minlength=len(stats) * len(levels)).reshape(-1, len(levels))
             stats[f"{name}_mode"] = pd.Categorical.from_codes(np.where(stats["count"], tally.argmax(1), -1), levels)
-        made |= {f"events_{name}_{days}d": values for name, values in stats.items()}
-        for name in ("count", "amount_sum") if longer else ():
-            made[f"events_{name}_{days}d_to_{longer}d"] = stats[name] / made[f"events_{name}_{longer}d"]
-        longer = days
-    return applications.assign(**made)
-
-
-def agree(ours: pl.DataFrame, theirs: pd.DataFrame) -> None:
-    from polars.testing import assert_frame_equal
-
-    expected = pl.from_pandas(theirs).with_columns(pl.col(pl.Categorical).cast(pl.String))
-    assert_frame_equal(ours, expected, check_dtypes=False, check_column_order=False)
+    return joined(applications, windows)
 
 
 def run(settings: Settings) -> None:
-    applications, events = tables(settings.rows(20_000_000))
-    rows = []
-    for keys in ("consecutive", "scattered"):
-        if keys == "scattered":
-            spread = pl.col("customer") * 1_000_003
-            applications, events = applications.with_columns(spread), events.with_columns(spread)
-        frames = applications.to_pandas(), events.to_pandas()
-        for job, categories in (("with the mode", ["channel"]), ("numbers only", [])):
-            options = {"customer": "customer", "time": "applied", "event_time": "at", "values": ["amount"]}
-            features = partial(fc.prepare.event_features, windows=WINDOWS, categories=categories, **options)
-            ours = best_of(partial(features, applications, events), repeats=2)
-            baseline = partial(with_pandas, *frames, categories)
-            theirs = min(once(baseline), once(baseline), key=lambda measured: measured.seconds)
-            agree(ours.result, theirs.result)
-            times = {"fastcard": duration(ours.seconds), "pandas": duration(theirs.seconds)}
-            rows.append(
-                {"Customer keys": keys, "Features": job, **times, **judged(theirs.seconds / ours.seconds, at_least=5)}
-            )
-    table(f"Event features: {len(events):,} events, {len(applications):,} applications, {len(WINDOWS)} windows", rows)
+    size, key = settings.rows(20_000_000), pl.col("customer")
+    book, rows = tables(size), []
+    options = {"customer": "customer", "time": "applied", "event_time": "at", "values": ["amount"], "windows": WINDOWS}
+    for case, keys, categories in (
+        ("consecutive keys", key, ["channel"]),
+        ("consecutive keys, no mode", key, []),
+        ("scattered keys", key * 1_000_003, ["channel"]),
+        ("text keys", key.cast(pl.String), ["channel"]),
+    ):
+        frames = [frame.with_columns(keys) for frame in book]
+        ours = best_of(partial(fc.prepare.event_features, *frames, categories=categories, **options))
+        frames = [frame.to_pandas() for frame in frames]
+        for name, baseline in (("pandas", with_pandas), ("pandas with NumPy shortcuts", with_numpy)):
+            theirs = min((once(partial(baseline, *frames, categories)) for _ in range(2)), key=lambda run: run.seconds)
+            expected = pl.from_pandas(theirs.result).with_columns(pl.col(pl.Categorical).cast(pl.String))
+            assert_frame_equal(ours.result, expected, check_dtypes=False, check_column_order=False)
+            cells = {"Case": case, "fastcard": duration(ours.seconds), "Baseline": name}
+            ratio = judged(theirs.seconds / ours.seconds, at_least=5)
+            rows.append({**cells, "Its time": duration(theirs.seconds), **ratio})
+    table(f"Event features: {size:,} events, {len(book[0]):,} applications, {len(WINDOWS)} windows", rows)

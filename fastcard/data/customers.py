@@ -35,8 +35,9 @@ class Customers:
         self.times: NDArray[np.int64] = keys["time"].to_numpy()
         self.starts: NDArray[np.int32] = np.append(0, runs["len"].to_numpy().cumsum()).astype(np.int32)
         self.keys: NDArray[np.int64] = self._keys.to_numpy() if common == pl.Int64 else np.arange(len(runs))
-        self.nobody = int(np.setdiff1d(np.arange(len(runs) + 1), self.keys, assume_unique=True)[0])
-        """A key that no applicant has."""
+        taken = self.keys[self.keys >= 0]
+        self.nobody = int((taken == np.arange(len(taken))).sum())
+        """The lowest key from 0 that no applicant has."""
 
     def keyed(self, events: pl.LazyFrame) -> pl.LazyFrame:
         """Events with their column `customer` in terms of `keys`. Whole numbers stand for themselves."""

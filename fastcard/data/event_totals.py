@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from fastcard.data import event_kernels as kernels
-from fastcard.data.event_kernels import Indices, Times
+from fastcard.data import event_search as search
+from fastcard.data.event_search import FOREVER, Indices, Times
 from fastcard.errors import DataError
 from fastcard.jit import readonly
 from fastcard.threads import ordered_map
@@ -27,8 +28,8 @@ class Batch:
     values: list[kernels.Floats]
     categories: list[pl.Series]
     """Of `rows` alone."""
-    known: int
-    """How many of the events are an applicant's."""
+    known: bool
+    """Whether any of the events is an applicant's."""
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,21 @@ class EventTotals:
     """Totals per segment of each customer's time line. Events are added in order, so chunking changes no sum."""
 
     def __init__(self, keys: Times, times: Times, starts: Indices, windows: Sequence[int | None], values: int) -> None:
-        """The customer keys[c] applied at times[starts[c]:starts[c + 1]], which are in order."""
-        spans = readonly([*(kernels.FOREVER if days is None else days * DAY for days in windows), 0], np.int64)
+        """The customer keys[c] applied at times[starts[c]:starts[c + 1]], which are in order, as the keys are."""
+        spans = readonly([*(FOREVER if days is None else days * DAY for days in windows[::-1]), 0], np.int64)
         size = len(spans) * len(times)
         if size > _MOST_SEGMENTS:
             raise DataError(f"{len(times):,} applications are too many for {len(windows)} windows. Do them in parts.")
         self._ends = readonly(times, np.int64)
-        bits = (2 * len(keys)).bit_length()
-        self._slots, self._shift = np.zeros((2**bits, 2), np.int64), 63 - bits
-        kernels.index_keys(readonly(keys, np.int64), starts * np.int32(len(spans)), self._shift, self._slots)
-        self._bounds = np.zeros(size + 1, np.int64)
+        self._find = _finder(readonly(keys, np.int64))
+        self._bounds = np.empty(size, np.int64)
         self._places = np.empty((len(spans), len(times)), np.int32)
-        kernels.cut_time_lines(self._ends, starts, spans, np.empty_like(spans), self._bounds, self._places)
+        search.cut_time_lines(self._ends, starts, spans, np.empty_like(spans), self._bounds, self._places)
+        self._search: tuple[Callable[..., int], Times | Indices, Times] = (
+            (search.locate_single, self._ends, spans)
+            if len(keys) == len(times)
+            else (search.locate, starts * np.int32(len(spans)), self._bounds)
+        )
         self._times = _aligned_zeros(size).view(np.int64)
         self._values = [_aligned_zeros(size) for _ in range(values)]
         self._held: list[tuple[Indices, list[pl.Series]]] = []
@@ -70,12 +74,23 @@ class EventTotals:
         """
         moments = readonly(times.to_numpy(), np.int64)
         rows, segments = np.empty(len(times), np.int32), np.empty(len(times), np.int32)
-        owners = readonly(keys.to_numpy(), np.int64)
-        kept, known = kernels.locate(owners, moments, self._shift, self._slots, self._bounds, rows, segments)
+        customers = np.full(len(times), -1, np.int32)
+        locate, *tables = self._search
+        kept = 0
+        if len(self._ends):
+            self._find(readonly(keys.to_numpy(), np.int64), customers)
+            kept = locate(customers, moments, *tables, rows, segments)
         rows = rows[:kept]
         numbers = [readonly(series.to_numpy()) for series in columns[: len(self._values)]]
         chosen = [series.gather(rows.view(np.uint32)) for series in columns[len(self._values) :]]
-        return Batch(rows, segments[:kept].copy(), moments, numbers, chosen, known)
+        return Batch(
+            rows,
+            segments[:kept].copy() if chosen else segments[:kept],
+            moments,
+            numbers,
+            chosen,
+            bool(kept or customers.max(initial=-1) >= 0),
+        )
 
     def add(self, batch: Batch) -> None:
         kernels.add_times(batch.rows, batch.segments, batch.times, self._times)
@@ -85,11 +100,13 @@ class EventTotals:
             self._held.append((batch.segments, batch.categories))
 
     def windows(self) -> list[Window]:
+        """From the shortest to the longest."""
         categories = len(self._held[0][1]) if self._held else 0
-        grouped = list(ordered_map(self._grouped, range(categories)))
-        offsets = np.append(0, self._times[:, 0].cumsum()) if categories else np.empty(0, np.int64)
-        # The longest windows cost the most, so they start first.
-        return list(ordered_map(partial(self._window, grouped, offsets), self._places[-2::-1]))[::-1]
+        offsets = np.zeros(len(self._times) + 1, np.int64)
+        if categories:
+            np.cumsum(self._times[:, 0], out=offsets[1:])
+        grouped = list(ordered_map(partial(self._grouped, offsets), range(categories)))
+        return list(ordered_map(partial(self._window, grouped, offsets), self._places[:-1]))[::-1]
 
     def _window(self, grouped: list[tuple[pl.Series, Indices]], offsets: Times, opens: Indices) -> Window:
         closes, size = self._places[-1], len(opens)
@@ -107,14 +124,26 @@ class EventTotals:
             modes.append(levels.gather(best.view(np.uint32)))
         return Window(pl.Series(counts), [pl.Series(days, nan_to_null=True) for days in ages], moments, modes)
 
-    def _grouped(self, category: int) -> tuple[pl.Series, Indices]:
+    def _grouped(self, offsets: Times, category: int) -> tuple[pl.Series, Indices]:
         """A category's levels, and its events' codes in order of segment."""
         levels, coded = _coding(pl.concat([categories[category] for _, categories in self._held]))
-        cursors = self._times[:, 0].cumsum()
-        grouped = np.empty(cursors[-1] if len(cursors) else 0, np.int32)
+        cursors, grouped = offsets[1:].astype(np.uint32), np.empty(offsets[-1], np.int32)
         for segments, codes in ordered_map(lambda held: (held[0], coded(held[1][category])), self._held):
             kernels.group_codes(segments, readonly(codes, np.int32), cursors, grouped)
         return levels, grouped
+
+
+def _finder(keys: Times) -> Callable[[Times, Indices], None]:
+    """A function that writes the places of some keys among these."""
+    bits = (3 * len(keys) + 1).bit_length()
+    lowest, highest = (int(keys[0]), int(keys[-1])) if len(keys) else (0, 0)
+    if highest - lowest < 2**bits:
+        slots = np.full(highest - lowest + 1, -1, np.int32)
+        slots[keys - lowest] = np.arange(len(keys))
+        return lambda wanted, places: search.find_close(wanted, lowest, highest, slots, places)
+    slots = np.full(2**bits, -1, np.int32)
+    search.index_keys(keys, 64 - bits, slots)
+    return lambda wanted, places: search.find_hashed(wanted, keys, 64 - bits, slots, places)
 
 
 def _aligned_zeros(rows: int) -> kernels.Floats:

@@ -31,7 +31,7 @@ from fastcard.threads import ordered_map
 if TYPE_CHECKING:
     from fastcard.data.event_totals import Window
 
-_BATCH_ROWS = 500_000
+_BATCH_ROWS = 1_000_000
 _LONGEST_WINDOW = 100_000
 
 
@@ -86,7 +86,7 @@ def event_features(
     seen, matched = False, False
     for batch in ordered_map(located, _batches(log, query)):
         totals.add(batch)
-        seen, matched = seen or len(batch.times) > 0, matched or batch.known > 0
+        seen, matched = seen or len(batch.times) > 0, matched or batch.known
     if seen and not matched and len(people.times) >= 100:
         raise DataError(
             f"No event belongs to any of the {len(people.times):,} applications: {customer!r} seems to be written "
@@ -155,7 +155,8 @@ def _on_one_clock(
             f"Only one of the application and event times has a time zone ({our_zone or their_zone}), so they cannot "
             "be compared. Give the other its zone with dt.replace_time_zone."
         )
-    return end.dt.epoch("us"), when.dt.epoch("us")
+    ready = getattr(theirs, "time_unit", None) == "us"  # spares a copy of every event's time
+    return end.dt.epoch("us"), when.to_physical() if ready else when.dt.epoch("us")
 
 
 def _category(log: RawTable, wanted: str) -> pl.Expr:

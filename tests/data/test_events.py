@@ -63,9 +63,12 @@ def slowly(application, events):
     return made
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_against_a_loop_over_every_event(seed):
-    book, log = tables(seed)
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("apply_once", [False, True])
+@pytest.mark.parametrize("key", [pl.col("id") - 5, (pl.col("id") - 9) * 10**12 + 7])
+def test_against_a_loop_over_every_event(seed, apply_once, key):
+    book, log = (frame.with_columns(key) for frame in tables(seed))
+    book = book.unique("id", keep="first", maintain_order=True) if apply_once else book
     result = fc.prepare.event_features(book, log, **FULL)
     assert_frame_equal(result.select(book.columns), book)
     events = log.to_dicts()
@@ -139,6 +142,15 @@ def test_volatility_is_exact_for_large_and_constant_amounts():
     amounts = [1e12 + 1, 1e12 + 2, 1e12 + 3, 0.1, 0.1, 0.1]
     log = pl.DataFrame({"id": [1, 1, 1, 2, 2, 2], "at": date(2024, 1, 20), "x": amounts})
     assert fc.prepare.event_features(book, log, values="x", **OPTIONS)["events_x_std_90d"].to_list() == [1, 0]
+
+
+def test_many_scattered_keys():
+    random = np.random.default_rng(0)
+    keys = random.integers(-(2**63), 2**63 - 1, 6_000)
+    book = pl.DataFrame({"id": keys[:5_000], "applied": date(2024, 2, 1)})
+    times = random.integers(4, size=len(keys))
+    log = pl.DataFrame({"id": random.permutation(keys.repeat(times)), "at": date(2024, 1, 20)})
+    assert fc.prepare.event_features(book, log, **OPTIONS)["events_count_30d"].to_list() == times[:5_000].tolist()
 
 
 def test_empty_tables():
