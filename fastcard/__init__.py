@@ -28,6 +28,7 @@ _HOMES = {
     "FastcardError": "errors",
     "Raw": "data.raw",
     "read": "data.read",
+    "score_file": "validation.batch_scoring",
     "Logistic": "model.options",
     "Selection": "model.selection.options",
     "Stepwise": "model.selection.options",

@@ -177,7 +177,8 @@ def _slot(rule, value):
     if value is None or value != value:
         return rule.size if rule.missing is None else rule.missing
     if isinstance(rule, Groups):
-        return next((slot for slot, group in enumerate(rule.groups) if value in group), rule.size)
+        unknown = _slot(rule, None) if value in ("nan", "NA") else rule.size  # these also spell a missing value
+        return next((slot for slot, group in enumerate(rule.groups) if value in group), unknown)
     for code, slot in rule.specials:
         if value == code:
             return rule.size if slot is None else slot

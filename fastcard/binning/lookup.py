@@ -1,6 +1,8 @@
-"""A rule applied to a column. NumPy and Polars only, so that scoring needs no compiled kernel."""
+"""A rule applied to a column, with no compiled kernel, so that scoring needs no Numba."""
 
+import math
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -8,13 +10,19 @@ from numpy.typing import NDArray
 
 from fastcard.binning.rule import Groups, Intervals, Rule
 from fastcard.data.categories import CategoryMap
-from fastcard.data.floats import comparable, floats
+from fastcard.data.floats import LONG_COLUMN, buffers, comparable, floats
 
 Lookup = Callable[[pl.Series], NDArray[np.uint8]]
 """From a typed column to the slot of each row."""
 
-_FEW_CUTS = 32
+_FEW_CUTS = 64
 """Up to here, one vector comparison per cut beats a search."""
+_FEW_ROWS = 128
+"""Up to here, a search is quicker whatever the cuts."""
+_NATIVE: dict[type, np.dtype[Any]] = {
+    getattr(pl, name): np.dtype(name.lower())
+    for name in ("Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32", "UInt64", "Float32", "Float64")
+}
 
 
 def lookup(rule: Rule) -> Lookup:
@@ -25,27 +33,60 @@ def _group_lookup(rule: Groups) -> Lookup:
     return CategoryMap(list(rule.slots), np.array(list(rule.slots.values()), np.uint8), rule.slot)
 
 
+class _Marks(NamedTuple):
+    """A rule's numbers in the type of the values that they are compared with."""
+
+    below: int
+    """How many cuts lie below every value of the type."""
+    cuts: NDArray[Any]
+    codes: list[tuple[Any, np.uint8]]
+
+
 class _IntervalLookup:
     def __init__(self, rule: Intervals) -> None:
-        self._cuts = np.array(rule.cuts, np.float64)
-        self._codes = np.array([code for code, _ in rule.specials], np.float64)
-        self._code_slots = [np.uint8(slot) for slot in rule.special_slots.values()]
+        self._rule = rule
         self._missing = np.uint8(rule.missing_slot)
+        self._past_floats = any(abs(mark) >= 2**53 for mark in (*rule.cuts, *rule.special_slots))
+        self._marks: dict[tuple[np.dtype[Any], bool], _Marks] = {}
 
     def __call__(self, column: pl.Series) -> NDArray[np.uint8]:
         dtype = column.dtype
-        values = floats(column)
-        cuts = comparable(self._cuts, dtype)
-        slots: NDArray[np.uint8]
-        if len(cuts) <= _FEW_CUTS:
-            slots = (values > cuts[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        native, absent = _NATIVE.get(type(dtype)), None
+        if self._past_floats and dtype.is_integer():
+            return np.array([self._rule.slot(value) for value in column], np.uint8)
+        if native is None or (column.has_nulls() and len(column) < LONG_COLUMN):
+            values = floats(column)
+        elif column.has_nulls():
+            values, absent = buffers(column, native)
         else:
-            slots = np.searchsorted(cuts, values).astype(np.uint8)
-            slots[np.isnan(values)] = 0
+            values = column.to_numpy()
+        if values.dtype.kind == "f":
+            absent = np.isnan(values).view(np.uint8) if absent is None else absent | np.isnan(values).view(np.uint8)
+        key = values.dtype, isinstance(dtype, pl.Float32)
+        below, cuts, codes = self._marks.get(key) or self._marks.setdefault(key, self._marks_for(values.dtype, dtype))
+        slots: NDArray[np.uint8]
+        if len(cuts) <= _FEW_CUTS and len(values) > _FEW_ROWS:
+            slots = np.add.reduce((values > cuts[:, None]).view(np.uint8), axis=0, dtype=np.uint8)
+        else:
+            slots = cuts.searchsorted(values).astype(np.uint8)
+        if below:
+            slots += below
         # Arithmetic on bytes is several times quicker than a masked assignment.
-        if self._code_slots:
-            for code, slot in zip(comparable(self._codes, dtype), self._code_slots, strict=True):
-                slots += (values == code).view(np.uint8) * (slot - slots)
-        if dtype.is_float() or column.has_nulls():
-            slots += np.isnan(values).view(np.uint8) * self._missing  # NaN is above no cut, so it was in slot 0
+        for code, slot in codes:
+            slots += (values == code).view(np.uint8) * (slot - slots)
+        if absent is not None and np.count_nonzero(absent):
+            slots += absent * (self._missing - slots)
         return slots
+
+    def _marks_for(self, held: np.dtype[Any], dtype: pl.DataType) -> _Marks:
+        cuts, specials = self._rule.cuts, {code: np.uint8(slot) for code, slot in self._rule.special_slots.items()}
+        if held.kind == "f":
+            marks = comparable(np.array([*cuts, *specials], np.float64), dtype)
+            if (np.abs(marks) <= np.finfo(held).max).all():
+                marks = marks.astype(held)
+            return _Marks(0, marks[: len(cuts)], list(zip(marks[len(cuts) :], specials.values(), strict=True)))
+        # A whole number is above a cut exactly when it is above the cut's floor.
+        low, high = np.iinfo(held).min, np.iinfo(held).max
+        floors = np.array([math.floor(cut) for cut in cuts if low <= cut <= high], held)
+        codes = [(int(code), slot) for code, slot in specials.items() if code % 1 == 0 and low <= code <= high]
+        return _Marks(sum(cut < low for cut in cuts), floors, codes)

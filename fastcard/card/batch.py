@@ -7,8 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
+from numpy.typing import NDArray
 
-from fastcard.card.scoring import PURPOSE, Placed, Unseen, refuse_unseen
+from fastcard.card.ranges import RangeCounts
+from fastcard.card.scoring import PURPOSE, Unseen, commonest, refuse_unseen
 from fastcard.data.columns import column, match_columns
 from fastcard.data.source import Block, LocalSource
 from fastcard.data.table import Data, RawTable, open_table
@@ -17,6 +19,9 @@ from fastcard.errors import OptionError, listing
 
 if TYPE_CHECKING:
     from fastcard.card.scorecard import Scorecard
+
+_HELD_VALUES = 10_000
+"""Rarer unseen values than these are forgotten, so that a column of identifiers cannot fill the memory."""
 
 
 def score_data(
@@ -41,21 +46,27 @@ def kept_columns(keep: Iterable[str], present: Iterable[str], outputs: Iterable[
 
 class Scored(NamedTuple):
     frame: pl.DataFrame
-    placed: Placed
+    score: NDArray[Any]
     unseen: Unseen
+    ranges: RangeCounts | None
 
 
 class Batch:
-    """A card and a table, checked against each other."""
+    """A card and a table, checked against each other. With `tally`, `unseen` fills as the blocks are scored."""
 
-    def __init__(self, card: "Scorecard", data: Data, *, keep: Iterable[str], points: bool, reasons: int) -> None:
+    def __init__(
+        self, card: "Scorecard", data: Data, *, keep: Iterable[str], points: bool, reasons: int, tally: bool = False
+    ) -> None:
+        self._tally = tally or card.fallback == "error"
         keep = [keep] if isinstance(keep, str) else list(keep)
         self._card, self._points, self._reasons = card, points, reasons
         self._outputs = card.scorer.schema(points=points, reasons=reasons)
         self.table: RawTable = open_table(data, [*card.inputs, *keep])
         self._typed = typed_columns(self.table, card.readings, PURPOSE)
         self._kept = kept_columns(keep, self.table.schema, self._outputs)
+        self.schema = {name: self.table.schema[name] for name in self._kept} | self._outputs
         self.unseen: Unseen = {}
+        self.unseen_rows: Counter[str] = Counter()
 
     def lazy(self) -> pl.LazyFrame:
         inputs = [values.alias(str(place)) for place, values in enumerate(self._typed.values())]
@@ -64,24 +75,45 @@ class Batch:
         return self.table.frame.select(*map(column, self._kept), scored.alias("score")).unnest("score")
 
     def blocks(self, *, check_ranges: bool) -> Iterator[Scored]:
-        """The scored blocks in order. Any refusal comes before the iterator ends."""
-        needed = [*self._typed.values(), *map(column, self._kept)]
-        frame = self.table.frame.select(values.alias(str(place)) for place, values in enumerate(needed))
-        with naming_faults(self.table, self._card.readings):
-            for scored in LocalSource(frame, self.table.held is not None).map(self._score):
-                for name, values in scored.unseen.items():
-                    self.unseen.setdefault(name, Counter()).update(values)
+        """The scored blocks in order. A refusal covers all the rows, so it comes just before the iterator ends."""
+        card, ranges = self._card, None
+        task = partial(self._score, check_ranges=check_ranges and bool(card.ranges))
+        with naming_faults(self.table, card.readings):
+            for scored in LocalSource(self._needed(), self.table.held is not None).map(task):
+                self._add_unseen(scored.unseen)
+                if scored.ranges is not None:
+                    ranges = scored.ranges if ranges is None else scored.ranges.joined(ranges)
                 yield scored
-        if self._card.fallback == "error":
-            refuse_unseen(self.unseen)
+        if card.fallback == "error":
+            refuse_unseen(self.unseen, self.unseen_rows)
+        if ranges is not None:
+            card.scorer.range_check.refuse(ranges)
 
-    def _score(self, block: Block) -> Scored:
-        scorer, columns = self._card.scorer, block.frame.get_columns()
-        typed = pl.DataFrame(dict(zip(self._typed, columns, strict=False)))
-        kept = [values.alias(name) for name, values in zip(self._kept, columns[len(self._typed) :], strict=True)]
-        placed = scorer.place(typed)
+    def _add_unseen(self, unseen: Unseen) -> None:
+        for name, values in unseen.items():
+            self.unseen_rows[name] += values.total()
+            held = self.unseen.setdefault(name, Counter())
+            held.update(values)
+            if len(held) > 2 * _HELD_VALUES:
+                self.unseen[name] = Counter(dict(commonest(held, _HELD_VALUES)))
+
+    def _needed(self) -> pl.LazyFrame:
+        """The typed columns, then the kept ones under names of their own, since a column can be both."""
+        prefix = "_" * (1 + max(map(len, self._typed), default=0))
+        kept = (column(name).alias(f"{prefix}{place}") for place, name in enumerate(self._kept))
+        return self.table.frame.select(*self._typed.values(), *kept)
+
+    def _score(self, block: Block, check_ranges: bool) -> Scored:
+        scorer, frame = self._card.scorer, block.frame
+        placed = scorer.place(frame)
         output = scorer.output(placed, points=self._points, reasons=self._reasons)
-        return Scored(pl.DataFrame([*kept, *output.get_columns()]), placed, scorer.unseen_values(typed, placed))
+        kept = [frame.to_series(place).alias(name) for place, name in enumerate(self._kept, len(self._typed))]
+        return Scored(
+            pl.DataFrame(kept + output.get_columns()) if kept else output,
+            placed.score,
+            scorer.unseen_values(frame, placed) if self._tally else {},
+            scorer.range_check.count(frame) if check_ranges else None,
+        )
 
 
 def _score_struct(rows: pl.Series, card: "Scorecard", points: bool, reasons: int) -> pl.Series:

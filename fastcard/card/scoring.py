@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fastcard.binning.lookup import lookup
 from fastcard.card.parts import Feature, Segment, Split
+from fastcard.card.ranges import RangeCheck
 from fastcard.card.reasons import Ranker, check_count, reason_plan
 from fastcard.data.canonical import canonical_series
 from fastcard.errors import DataError
@@ -58,6 +59,7 @@ class _Layout:
         self.base = int(card.scaling.ticks(segment.base))
         self.lookups = [(feature.name, lookup(feature.rule)) for feature in segment.features]
         self.ticks = [card.scaling.ticks(f.slot_points(card.fallback)).astype(np.int32) for f in segment.features]
+        self._bundles = _bundles(self.ticks)
         splits = {split.name: (place, np.arange(split.rule.size + 1)) for place, split in enumerate(card.splits)}
         self.conditions = [(splits[c.split][0], np.isin(splits[c.split][1], c.slots)) for c in segment.when]
 
@@ -65,13 +67,33 @@ class _Layout:
     def ranker(self) -> Ranker:
         return Ranker(reason_plan(self._card, self.segment))
 
-    def add_up(self, slots: list[Slots], rows: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-        ticks, unseen = np.full(rows, self.base, np.int32), np.zeros(rows, np.int32)
-        for table, taken in zip(self.ticks, slots, strict=True):
-            ticks += table.take(taken, mode="wrap")
-            if taken.max(initial=0) == len(table) - 1:
-                unseen += taken == len(table) - 1
-        return ticks, unseen
+    def add_up(self, slots: list[Slots], rows: int) -> NDArray[np.int64]:
+        """For each row, its ticks + 2^32 * the number of its features that took the fallback."""
+        totals = np.full(rows, self.base, np.int64)
+        for (first, *others), table in self._bundles:
+            joint = slots[first]
+            for feature in others:
+                joint = joint * len(self.ticks[feature])
+                joint += slots[feature]
+            totals += table.take(joint, mode="wrap")
+        return totals
+
+
+def _bundles(ticks: list[NDArray[np.int32]]) -> list[tuple[list[int], NDArray[np.int64]]]:
+    """Sets of features whose slots fit one byte together, each with one table, since looking up is the slow step.
+
+    An entry holds ticks in its low half and fallbacks in its high half.
+    """
+    bundles: list[tuple[list[int], NDArray[np.int64]]] = []
+    for feature in sorted(range(len(ticks)), key=lambda place: -len(ticks[place])):
+        own = ticks[feature].astype(np.int64)
+        own[-1] += 1 << 32
+        room = next((place for place, (_, table) in enumerate(bundles) if len(table) * len(own) <= 256), None)
+        if room is None:
+            bundles.append(([feature], own))
+        else:
+            bundles[room] = [*bundles[room][0], feature], np.add.outer(bundles[room][1], own).ravel()
+    return bundles
 
 
 class Scorer:
@@ -85,6 +107,10 @@ class Scorer:
 
     def __reduce__(self) -> tuple[type["Scorer"], tuple["Scorecard"]]:
         return Scorer, (msgspec.structs.replace(self.card),)
+
+    @cached_property
+    def range_check(self) -> RangeCheck:
+        return RangeCheck(self.card)
 
     def schema(self, *, points: bool = False, reasons: int = 0) -> dict[str, pl.DataType]:
         """The output columns, in order."""
@@ -101,7 +127,7 @@ class Scorer:
         """The output columns of a block. Under the fallback "error", a value with no bin is refused."""
         placed = self.place(typed)
         if self.card.fallback == "error":
-            refuse_unseen(self.unseen_values(typed, placed), counted=False)
+            refuse_unseen(self.unseen_values(typed, placed))
         return self.output(placed, points=points, reasons=reasons)
 
     def place(self, typed: pl.DataFrame) -> Placed:
@@ -109,14 +135,15 @@ class Scorer:
         columns, height = {series.name: series for series in typed.get_columns()}, typed.height
         splits = [find(columns[name]) for name, find in self._splits]
         segments = []
-        ticks, unseen = np.empty(height, np.int32), np.empty(height, np.int32)
+        totals = np.empty(height, np.int64)
         for layout in self._layouts:
             rows: slice | NDArray[np.intp] = slice(None)
             if layout.conditions:
                 rows = np.flatnonzero(np.all([holds.take(splits[split]) for split, holds in layout.conditions], axis=0))
             slots = [find(columns[name])[rows] for name, find in layout.lookups]
-            ticks[rows], unseen[rows] = layout.add_up(slots, height if isinstance(rows, slice) else len(rows))
+            totals[rows] = layout.add_up(slots, height if isinstance(rows, slice) else len(rows))
             segments.append(SegmentRows(layout.segment, rows, slots))
+        ticks, unseen = totals.astype(np.int32), ((totals + (1 << 31)) >> 32).astype(np.int32)
         for split, taken in zip(self.card.splits, splits, strict=True):
             unseen += taken == split.rule.size
         return Placed(segments, splits, ticks, self.card.scaling.from_ticks(ticks), unseen)
@@ -164,7 +191,7 @@ class Scorer:
                 fell.setdefault(part.name, np.zeros(typed.height, np.bool_))[rows] |= here
         unseen = {}
         for name, mask in fell.items():
-            values = typed.get_column(name).gather(np.flatnonzero(mask)).alias("value")
+            values = typed.get_column(name).alias("value").gather(np.flatnonzero(mask))
             unseen[name] = Counter(dict(canonical_series(values).value_counts().iter_rows()))
         return unseen
 
@@ -181,16 +208,15 @@ def commonest(values: Mapping[str | None, int], most: int) -> list[tuple[str | N
     return sorted(values.items(), key=lambda item: (-item[1], item[0] is not None, item[0] or ""))[:most]
 
 
-def refuse_unseen(unseen: Mapping[str, Mapping[str | None, int]], *, counted: bool = True) -> None:
-    """Raise for the fallback "error". Counts are given only when they cover all the rows."""
+def refuse_unseen(unseen: Mapping[str, Mapping[str | None, int]], rows: Mapping[str, int] | None = None) -> None:
+    """Raise for the fallback "error". Counts are shown only with `rows`, each column's total over all the data."""
     lines = []
     for name, values in unseen.items():
         shown = [
-            ("missing" if value is None else repr(value[:60])) + (f" ({rows:,})" if counted else "")
-            for value, rows in commonest(values, 5)
+            ("missing" if value is None else repr(value[:60])) + (f" ({count:,})" if rows else "")
+            for value, count in commonest(values, 5)
         ]
-        total = sum(values.values())
-        held = f"{total:,} {'row' if total == 1 else 'rows'}" if counted else "values"
+        held = f"{rows[name]:,} {'row' if rows[name] == 1 else 'rows'}" if rows else "values"
         others = " and others" if len(values) > 5 else ""
         lines.append(f"The column {name!r} has {held} that the card has no bin for: {', '.join(shown)}{others}.")
     if lines:

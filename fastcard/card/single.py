@@ -165,7 +165,7 @@ class SingleScorer:
         unseen += [name for name, slot, size in zip(layout.names, slots, layout.sizes, strict=True) if slot == size]
         if unseen and self._card.fallback == "error":
             values = {name: _reader(name, self._card.readings[name])(record) for name in unseen}
-            refuse_unseen({name: {canonical(value): 1} for name, value in values.items()}, counted=False)
+            refuse_unseen({name: {canonical(value): 1} for name, value in values.items()})
         ticks, unit = sum(map(getitem, layout.ticks, slots), layout.base_ticks), self._unit
         score = ticks if unit == 1 else ticks / unit
         places, losses = layout.ranked(slots, reasons) if reasons else ([], [])

@@ -7,9 +7,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.data.canonical import canonical, canonical_series
+from fastcard.data.floats import LONG_COLUMN, buffers
 from fastcard.data.nulls import is_null_spelling
+from fastcard.errors import DataError
 
 _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+_FEW_ROWS = 200
+_VIEW = np.dtype((np.uint64, 2))
+_EXAMPLES = 512
+_BUCKET_BITS = 12
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def unspelled(text: str) -> str | None:
@@ -31,8 +38,12 @@ class CategoryMap:
         self._otherwise = otherwise
 
     def __call__(self, column: pl.Series) -> NDArray[np.uint8]:
-        if column.dtype == pl.String:
-            return self._from_text(column)
+        dtype = column.dtype
+        if dtype.is_nested() or dtype.is_object() or isinstance(dtype, pl.Binary):
+            raise DataError(f"The column {column.name!r} holds {dtype}, where categories are needed. Cast it to text.")
+        column = column.alias("")  # Series methods read a name such as ^a.*$ as a pattern
+        if isinstance(dtype, pl.String):
+            return self._from_views(column) if len(column) >= LONG_COLUMN else self._from_text(column)
         # Anything else is quicker to look up as a number than to turn into text.
         if column.dtype == pl.Boolean:
             table = np.array([self._code(value) for value in (False, True, None)], np.uint8)
@@ -56,7 +67,39 @@ class CategoryMap:
         table[present] = self._from_text(canonical_series(column.gather(example[present])))
         return table.take(keys)
 
+    def _from_views(self, column: pl.Series) -> NDArray[np.uint8]:
+        """Arrow holds each text as a 16-byte view, and in one array equal views are equal texts.
+
+        So only a few example rows are read as text. A row whose view is that of the example in its hash bucket takes
+        the example's code, and any other row is read as text too.
+        """
+        views, absent = buffers(column, _VIEW)
+        examples = np.arange(0, len(views), len(views) // _EXAMPLES | 1)
+        if absent is not None:
+            examples = examples[absent[examples] == 0]
+        # A bucket with no example of its own holds the first, whose view no row in that bucket can have.
+        owners = np.zeros(1 << _BUCKET_BITS, np.intp)
+        owners[_buckets(views[examples])] = np.arange(len(examples))
+        kept = np.append(0, owners[owners > 0])
+        if not len(examples) or len(kept) > _EXAMPLES // 2:
+            return self._from_text(column)
+        by_example = np.zeros(len(examples), np.uint8)
+        by_example[kept] = self._from_text(column.gather(examples[kept]))
+        buckets = _buckets(views)
+        codes = by_example.take(owners).take(buckets, mode="wrap")
+        differing = views.take(examples.take(owners), axis=0).take(buckets, axis=0, mode="wrap") != views
+        other = differing.view(np.uint16).ravel() != 0
+        if absent is not None:
+            codes += absent * (self._codes[-1] - codes)
+            other &= absent == 0
+        if len(rows := np.flatnonzero(other)):
+            codes[rows] = self._from_text(column.gather(rows))
+        return codes
+
     def _from_text(self, column: pl.Series) -> NDArray[np.uint8]:
+        if len(column) <= _FEW_ROWS:
+            known = self._by_text
+            return np.array([known[t] if t in known else self._otherwise(t) for t in column.to_list()], np.uint8)
         positions = column.cast(self._enum, strict=False).to_physical()
         if not positions.has_nulls():
             return self._codes.take(positions.to_numpy(), mode="wrap")
@@ -68,3 +111,10 @@ class CategoryMap:
             table = np.array([self._otherwise(text) for text in distinct], np.uint8)
             codes[rows.to_numpy()] = table.take(others.cast(pl.Enum(distinct)).to_physical().to_numpy())
         return codes
+
+
+def _buckets(views: NDArray[np.uint64]) -> NDArray[np.int64]:
+    keys = views[:, 0] + views[:, 1]
+    keys *= _MIXER
+    keys >>= np.uint64(64 - _BUCKET_BITS)
+    return keys.view(np.int64)

@@ -1,8 +1,13 @@
 """Numeric columns as arrays."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+LONG_COLUMN = 16_384
+"""From here on, reading a column's own Arrow buffers repays the import of pyarrow."""
 
 _NAN = pl.Series([np.nan])
 
@@ -11,9 +16,22 @@ def floats(column: pl.Series) -> NDArray[np.float64]:
     """The values as Float64, with NaN for null. Filling first is five times quicker than leaving it to `to_numpy`."""
     if column.dtype != pl.Float64:
         column = column.cast(pl.Float64)
-    if column.has_nulls():
+    if column.has_nulls() and len(column) >= LONG_COLUMN:
+        column = column.alias("")  # Series methods read a name such as ^a.*$ as a pattern
         column = column.zip_with(column.is_not_null(), _NAN)
     return column.to_numpy()
+
+
+def buffers(column: pl.Series, dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[np.uint8] | None]:
+    """A column's memory as items of `dtype`, arbitrary at nulls; and, if it has nulls, a byte that is 1 at each."""
+    array = column.to_arrow(compat_level=pl.CompatLevel.newest())
+    validity, data, *_ = array.buffers()
+    start, end = array.offset, array.offset + len(array)
+    values = np.frombuffer(data, dtype, end)[start:]
+    if not column.has_nulls():
+        return values, None
+    bits = np.unpackbits(~np.frombuffer(validity, np.uint8)[start // 8 : (end + 7) // 8], bitorder="little")
+    return values, bits[start % 8 :][: len(array)]
 
 
 def comparable(marks: NDArray[np.float64], dtype: pl.DataType) -> NDArray[np.float64]:

@@ -1,0 +1,89 @@
+"""Catching a column that arrives in another unit: a rate as a fraction, or an amount in cents."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fastcard.binning.rule import Intervals
+from fastcard.data.floats import comparable, floats
+from fastcard.errors import DataError
+
+if TYPE_CHECKING:
+    from fastcard.card.scorecard import Scorecard
+
+FEWEST_VALUES = 200
+_SAMPLE_ROWS = 256
+_TELLING = 8
+"""A sample with fewer values of a column than this says too little about it."""
+
+
+class RangeCounts(NamedTuple):
+    """For each checked column, its values that are not zero, missing or special."""
+
+    present: NDArray[Any]
+    outside: NDArray[Any]
+    least: NDArray[np.float64]
+    greatest: NDArray[np.float64]
+
+    def joined(self, other: "RangeCounts") -> "RangeCounts":
+        ways = (np.add, np.add, np.minimum, np.maximum)
+        return RangeCounts(*(join(ours, theirs) for join, ours, theirs in zip(ways, self, other, strict=True)))
+
+
+class RangeCheck:
+    """Counts come from a sample of each block, and from all its rows for a column that the sample leaves in doubt."""
+
+    def __init__(self, card: "Scorecard") -> None:
+        self._ranges = card.ranges
+        codes: dict[str, set[float]] = {name: {0.0} for name in card.ranges}
+        for part in (*card.splits, *(feature for segment in card.segments for feature in segment.features)):
+            if part.name in codes and isinstance(part.rule, Intervals):
+                codes[part.name].update(part.rule.special_slots)  # type: ignore[attr-defined]
+        # A line per column: its range, then the values to leave out, padded with more zeros.
+        self._marks = np.zeros((len(codes), 2 + max(map(len, codes.values()), default=0)))
+        for line, (name, own) in zip(self._marks, codes.items(), strict=True):
+            line[: 2 + len(own)] = [*card.ranges[name], *own]
+
+    def count(self, typed: pl.DataFrame) -> RangeCounts:
+        columns = [typed.get_column(name).alias("") for name in self._ranges]
+        narrow = np.array([isinstance(column.dtype, pl.Float32) for column in columns])
+        marks = np.where(narrow[:, None], comparable(self._marks, pl.Float32()), self._marks)
+        step = typed.height // _SAMPLE_ROWS | 1
+        sample = np.array([floats(column.gather_every(step)) for column in columns])
+        counts = _count(sample, marks)
+        if step > 1:
+            doubtful = np.flatnonzero((counts.present < _TELLING) | (4 * counts.outside > counts.present))
+            counts = counts._replace(present=counts.present * step, outside=counts.outside * step)
+            for place in doubtful:
+                for part, exact in zip(counts, _count(floats(columns[place])[None], marks[[place]]), strict=True):
+                    part[place] = exact[0]
+        return counts
+
+    def refuse(self, counts: RangeCounts) -> None:
+        lines = [
+            f"The column {name!r} has {outside / present:.0%} of its values outside its training range, {low:g} to "
+            f"{high:g}: here they run from {least:g} to {greatest:g}."
+            for (name, (low, high)), present, outside, least, greatest in zip(
+                self._ranges.items(), *counts, strict=True
+            )
+            if present >= FEWEST_VALUES and 2 * outside > present
+        ]
+        if lines:
+            remedy = "Check the unit. If the values are right, score with check_ranges=False (--no-check-ranges)."
+            raise DataError("\n".join([*lines, remedy]))
+
+
+def _count(values: NDArray[np.float64], marks: NDArray[np.float64]) -> RangeCounts:
+    present = values == values
+    for codes in marks.T[2:]:
+        present &= values != codes[:, None]
+    outside = present & ((values < marks[:, :1]) | (values > marks[:, 1:2]))
+    kept = np.where(present, values, np.nan)
+    return RangeCounts(
+        present.sum(axis=1),
+        outside.sum(axis=1),
+        np.fmin.reduce(kept, axis=1, initial=np.inf),
+        np.fmax.reduce(kept, axis=1, initial=-np.inf),
+    )

@@ -1,0 +1,117 @@
+"""Scoring files into a file, with a summary of what was scored."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from fastcard.atomic import PathLike, check_output, replacing
+from fastcard.card.batch import Batch
+from fastcard.card.scorecard import Scorecard
+from fastcard.card.scoring import commonest
+from fastcard.data.table import Data
+from fastcard.errors import OptionError, listing, require
+from fastcard.progress import stage
+from fastcard.validation.bands import Bands, band_cuts
+from fastcard.validation.drift import _outer_cuts, psi
+from fastcard.validation.score_counts import ScoreCounts
+
+_SHOWN_VALUES = 5
+_SINKS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
+    ".parquet": pl.LazyFrame.sink_parquet,
+    ".pq": pl.LazyFrame.sink_parquet,
+    ".csv": pl.LazyFrame.sink_csv,
+}
+
+
+class Fallbacks(NamedTuple):
+    """The rows in which one column had no bin."""
+
+    feature: str
+    rows: int
+    commonest: list[tuple[str | None, int]]
+    """Values with their rows. None stands for missing."""
+
+
+class Summary(msgspec.Struct, frozen=True):
+    rows: int
+    set_aside: dict[str, int]
+    """Lines of the input that are no records, by reason."""
+    fallbacks: list[Fallbacks]
+    """The most rows first."""
+    scores: ScoreCounts
+    psi: float | None
+    """Of the scores, over the deciles of the development scores. None if there are no rows."""
+
+
+def score_file(
+    card: Scorecard,
+    data: Data,
+    out: PathLike,
+    *,
+    keep: Iterable[str] = (),
+    points: bool = False,
+    reasons: int = 0,
+    check_ranges: bool = True,
+) -> Summary:
+    """Write what `card.score` gives to a Parquet or CSV file, in bounded memory.
+
+    `out` is replaced only once every row has been scored and no check has failed.
+    """
+    suffix = Path(out).suffix.lower()
+    require(suffix in _SINKS, f"Cannot write {out}: name a .parquet or .csv file.")
+    check_output(out)
+    batch = Batch(card, data, keep=keep, points=points, reasons=reasons, tally=True)
+    if suffix == ".csv":
+        unfit = [name for name, kind in batch.schema.items() if kind.is_nested() or kind in (pl.Binary, pl.Duration)]
+        require(not unfit, f"CSV cannot hold the type of {listing(unfit)}. Write Parquet, or do not keep it.")
+    scores = ScoreCounts.distribution(np.empty(0))
+
+    def frames() -> Iterator[pl.DataFrame]:
+        nonlocal scores
+        for scored in batch.blocks(check_ranges=check_ranges):
+            scores += ScoreCounts.distribution(scored.score)
+            yield scored.frame
+
+    stage("Scoring")
+    try:
+        with replacing(out, batch.table.paths) as draft:
+            _sink(frames(), batch.schema, lambda rows: _SINKS[suffix](rows, draft))
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise OptionError(f"Cannot write {out}: {str(error).splitlines()[0]}") from error
+    fallbacks = [
+        Fallbacks(name, rows, commonest(batch.unseen[name], _SHOWN_VALUES))
+        for name, rows in sorted(batch.unseen_rows.items(), key=lambda item: (-item[1], item[0]))
+    ]
+    return Summary(int(scores.rows.sum()), batch.table.set_aside, fallbacks, scores, _score_psi(card, scores))
+
+
+def _sink(
+    frames: Iterator[pl.DataFrame], schema: dict[str, pl.DataType], write: Callable[[pl.LazyFrame], object]
+) -> None:
+    """Polars draws the frames on a thread of its own, which has no progress listener and would wrap an error."""
+    context, failures = copy_context(), []
+
+    def source(*_pushed_down: object) -> Iterator[pl.DataFrame]:
+        try:
+            while (frame := context.run(next, frames, None)) is not None:
+                yield frame
+        except BaseException as error:
+            failures.append(error)
+
+    write(register_io_source(source, schema=schema))
+    if failures:
+        raise failures[0]
+
+
+def _score_psi(card: Scorecard, scores: ScoreCounts) -> float | None:
+    """The index of `drift.score_stability`, without the status that needs SciPy."""
+    developed = card.development.scores
+    expected = ScoreCounts.distribution(developed.score, np.add(developed.goods, developed.bads))
+    bands = Bands(np.union1d(band_cuts(expected, 10), _outer_cuts(expected, scores)), "safer")
+    return psi(*(bands.sums(side, side.weight)[0] for side in (expected, scores)))
