@@ -15,6 +15,12 @@ from benchmarks.harness import Settings, best_of, duration, judged, once, table
 WINDOWS = (30, 90, 365)
 DAY = np.timedelta64(1, "D")
 CHANNELS = ["atm", "branch", "card", "cheque", "direct debit", "mobile", "transfer", "web"]
+CASES = {
+    "consecutive keys": (pl.col("customer"), ["channel"]),
+    "consecutive keys, no mode": (pl.col("customer"), []),
+    "scattered keys": (pl.col("customer") * 1_000_003, ["channel"]),
+    "text keys": (pl.col("customer").cast(pl.String), ["channel"]),
+}
 
 
 def tables(events: int) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -85,15 +91,10 @@ def with_numpy(applications: pd.DataFrame, events: pd.DataFrame, categories: Seq
 
 
 def run(settings: Settings) -> None:
-    size, key = settings.rows(20_000_000), pl.col("customer")
+    size = settings.rows(20_000_000)
     book, rows = tables(size), []
     options = {"customer": "customer", "time": "applied", "event_time": "at", "values": ["amount"], "windows": WINDOWS}
-    for case, keys, categories in (
-        ("consecutive keys", key, ["channel"]),
-        ("consecutive keys, no mode", key, []),
-        ("scattered keys", key * 1_000_003, ["channel"]),
-        ("text keys", key.cast(pl.String), ["channel"]),
-    ):
+    for case, (keys, categories) in CASES.items():
         frames = [frame.with_columns(keys) for frame in book]
         ours = best_of(partial(fc.prepare.event_features, *frames, categories=categories, **options))
         frames = [frame.to_pandas() for frame in frames]

@@ -23,7 +23,7 @@ from fastcard.errors import DataError, OptionError, listing
 
 Frame = pl.DataFrame | pl.LazyFrame
 
-_REORDERING = re.compile(r"JOIN|AGGREGATE|UNIQUE|SORT|UNPIVOT|PYTHON|\.(shuffle|sample|unique)")
+_REORDERING = re.compile(r"JOIN|AGGREGATE|UNIQUE|SORT|UNPIVOT|\.(shuffle|sample|unique)")
 _TIMESTAMP = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?"
 
 

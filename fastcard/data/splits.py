@@ -1,8 +1,8 @@
 """Training and test rows. Each half keeps the input's order and its columns as they were."""
 
 import math
-from dataclasses import replace
 from datetime import date
+from functools import partial
 from numbers import Real
 from typing import NamedTuple
 
@@ -30,7 +30,16 @@ class Split(NamedTuple):
 
 def _split(data: Data, table: RawTable, train: pl.LazyFrame, test: pl.LazyFrame) -> Split:
     if table.from_text or isinstance(data, Raw | RawTable):
-        return Split(replace(table, frame=train, held=None), replace(table, frame=test, held=None, set_aside={}))
+        # Built afresh, since the table also has shortcuts to all of its file's rows, which a half must not inherit.
+        half = partial(
+            RawTable,
+            schema=table.schema,
+            from_text=table.from_text,
+            paths=table.paths,
+            options=table.options,
+            separator=table.separator,
+        )
+        return Split(half(train, set_aside=table.set_aside), half(test))
     return Split(shaped_like(data, table, train), shaped_like(data, table, test))
 
 

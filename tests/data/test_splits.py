@@ -77,6 +77,13 @@ def test_halves_remember_how_their_file_is_spelled(tmp_path):
     assert fc.read(test).collect().select("amount", "home").rows() == [(1200, None)] * 6
 
 
+def test_a_half_of_a_large_file_holds_only_its_own_rows(book, tmp_path, monkeypatch):
+    monkeypatch.setattr("fastcard.data.read._is_small", lambda table: False)
+    book.write_csv(tmp_path / "book.csv")
+    train, test = fc.prepare.out_of_time_split(tmp_path / "book.csv", time="issue_d")
+    assert sorted([*fc.read(train).collect()["id"], *fc.read(test).collect()["id"]]) == book["id"].to_list()
+
+
 def test_bad_input(book):
     with pytest.raises(OptionError, match="test_share"):
         fc.prepare.stratified_split(book, target="loan_status", test_share=30)
