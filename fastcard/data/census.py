@@ -76,7 +76,7 @@ class Census:
         data = np.frombuffer(text.ljust(16), np.uint8)
         gaps, ends, quotes, returns, zeros, printed, alphanumeric = _masks(data, self._separator)
         edges = gaps | ends | quotes
-        loose = _after(returns) & ~ends
+        loose = _after(returns) & ~ends if returns.any() else returns
         if b'"' in text:
             quoted = _running_parity(quotes)
             opens_late = quotes & quoted & ~_after(edges, first=1)
@@ -90,14 +90,19 @@ class Census:
         if loose.any() and _before(loose, stops[-1:])[0]:
             return _Block(text, loose=True)
         starts = np.concatenate(([0], stops[:-1] + 1))
-        gaps_before = _before(gaps, np.concatenate(([0], stops)))
-        odd = np.diff(gaps_before) != self._width - 1
-        odd |= np.diff(_before(printed & ~edges, stops), prepend=0) == 0
-        if self._width > 1:
-            odd |= np.diff(_before(_after(gaps) & (gaps | ends | returns), stops + 1), prepend=0) == self._width - 1
-            odd |= self._starts_with_word(data, starts)
         led = _places(_after(zeros & _after(edges | ~printed, first=1)) & alphanumeric & ~gaps)
-        columns = _before(gaps, led) - gaps_before[np.searchsorted(stops, led)]
+        gaps_before, gaps_before_led = np.split(_before(gaps, np.concatenate(([0], stops, led))), [len(stops) + 1])
+        odd = np.diff(gaps_before) != self._width - 1
+        if (_at(edges, starts) | ~_at(printed, starts)).any():
+            odd |= np.diff(_before(printed & ~edges, stops), prepend=0) == 0
+        if self._width > 1:
+            odd |= self._starts_with_word(data, starts)
+            lasts = stops - 1 - (data[stops - 1] == ord("\r"))
+            # Nothing past the first field: the row's separators are its last bytes.
+            tails = np.flatnonzero(_at(gaps, lasts) & _at(gaps, np.maximum(lasts - self._width + 2, 0)))
+            if len(tails):
+                odd[tails] |= _before(gaps, np.maximum(lasts[tails] - self._width + 2, 0)) == gaps_before[tails]
+        columns = gaps_before_led - gaps_before[np.searchsorted(stops, led)]
         suspects = tuple((row, text[starts[row] : stops[row]]) for row in np.flatnonzero(odd).tolist())
         zero_led = frozenset(np.flatnonzero(np.bincount(columns)).tolist())
         return _Block(text, False, len(stops), int(stops[-1]) + 1, suspects, zero_led)
@@ -144,11 +149,18 @@ def _after(bits: Bits, first: int = 0) -> Bits:
 
 def _running_parity(bits: Bits) -> Bits:
     """The bytes up to which, themselves included, an odd number are marked."""
-    parity = bits.copy()
+    words = np.flatnonzero(bits != 0)
+    within = bits[words]
     for shift in (1, 2, 4, 8, 16, 32):
-        parity ^= parity << np.uint64(shift)
-    parity[1:] ^= -np.bitwise_xor.accumulate(parity[:-1] >> np.uint64(63))
+        within ^= within << np.uint64(shift)
+    carried = np.concatenate(([np.uint64(0)], -np.bitwise_xor.accumulate(within >> np.uint64(63))))
+    parity: Bits = np.repeat(carried, np.diff(words + 1, prepend=0, append=len(bits)))
+    parity[words] ^= within
     return parity
+
+
+def _at(bits: Bits, places: Places) -> NDArray[np.bool_]:
+    return ((bits[places >> 6] >> (places & 63).astype(np.uint64)) & _ONE).astype(np.bool_)
 
 
 def _before(bits: Bits, places: Places) -> NDArray[Any]:

@@ -8,8 +8,9 @@ import re
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
@@ -22,7 +23,7 @@ from fastcard.data.raw import MOST_ROW_BYTES, MOST_UNPACKED_BYTES, Raw
 from fastcard.data.scan import Scan
 from fastcard.errors import DataError, listing
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 8 << 20
 _HELD_BYTES = 128 << 20
 _PACKED = (".gz", ".zip")
 
@@ -195,24 +196,39 @@ def _scan(path: Path, blocks: Iterator[bytes], separator: str, layout: Layout, *
             return Scan(
                 pl.LazyFrame(schema=dict.fromkeys(layout.names.values(), pl.String)), True, set_aside, separator
             )
-        frame = pl.scan_csv(
-            spare.source() if copy else path.absolute(),
-            has_header=False,
-            separator=separator,
-            skip_rows=layout.start,
-            schema={str(place): pl.String for place in range(layout.width)},
-            truncate_ragged_lines=True,
-            missing_columns="insert",
-            extra_columns="ignore",
-            glob=False,
-        )
-    if len(skipped) < set_aside.total() - layout.above.total():
-        frame = frame.head(rows - layout.start)
+        source = spare.source() if copy else path.absolute()
+        kept = rows - layout.start if len(skipped) < set_aside.total() - layout.above.total() else None
+        records = partial(_records, source, separator, layout, kept, list(skipped))
+        unled = frozenset(name for place, name in layout.names.items() if place not in census.zero_led)
+        # A scratch file is closed here, and lives on only inside the scan.
+        rescan = records if isinstance(source, Path | bytes) else None
+        return Scan(records(()), True, set_aside, separator, never_zero_led=unled, with_floats=rescan)
+
+
+def _records(
+    source: Path | bytes | IO[bytes],
+    separator: str,
+    layout: Layout,
+    rows: int | None,
+    skipped: list[int],
+    floats: Collection[str],
+) -> pl.LazyFrame:
+    frame = pl.scan_csv(
+        source,
+        has_header=False,
+        separator=separator,
+        skip_rows=layout.start,
+        schema={str(p): pl.Float64 if layout.names.get(p) in floats else pl.String for p in range(layout.width)},
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+        glob=False,
+    )
+    if rows is not None:
+        frame = frame.head(rows)
     if skipped:
-        frame = frame.with_row_index("row", layout.start).filter(~pl.col("row").is_in(list(skipped)))
-    frame = frame.select(pl.col(str(place)).alias(name) for place, name in layout.names.items())
-    unled = frozenset(name for place, name in layout.names.items() if place not in census.zero_led)
-    return Scan(frame, True, set_aside, separator, never_zero_led=unled)
+        frame = frame.with_row_index("row", layout.start).filter(~pl.col("row").is_in(skipped))
+    return frame.select(pl.col(str(place)).alias(name) for place, name in layout.names.items())
 
 
 def _skipped_rows(

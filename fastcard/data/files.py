@@ -39,7 +39,7 @@ def scan_files(places: Sequence[str | PathLike[str]], options: Raw) -> tuple[Sca
             keys = {key: value for key, value in _partition(path, root).items() if key not in present}
             if keys:
                 literals = (pl.lit(value, pl.String).alias(key) for key, value in keys.items())
-                scan = replace(scan, frame=scan.frame.with_columns(literals), held=None)
+                scan = replace(scan, frame=scan.frame.with_columns(literals), held=None, with_floats=None)
             paths.append(path)
             scans.append(scan)
     return (scans[0] if len(scans) == 1 else _stacked(scans, paths)), tuple(paths)
@@ -124,6 +124,5 @@ def _stacked(scans: list[Scan], paths: list[Path]) -> Scan:
             raise DataError(f"The files store {name!r} as {listing(sorted(map(str, kinds)))}. Cast it to one type.")
     set_aside = sum((scan.set_aside for scan in scans), Counter[str]())
     unled = frozenset.intersection(*(scan.never_zero_led for scan in scans))
-    return replace(
-        scans[0], frame=pl.concat(frames, how="vertical_relaxed"), set_aside=set_aside, held=None, never_zero_led=unled
-    )
+    frame = pl.concat(frames, how="vertical_relaxed")
+    return Scan(frame, scans[0].from_text, set_aside, scans[0].separator, never_zero_led=unled)

@@ -59,13 +59,18 @@ def spelled_numbers(text: pl.Expr, reading: Number) -> pl.Expr:
     digits = text.str.extract(_DIGITS, 0).str.replace_all(f"[^0-9eE+{reading.decimal}-]", "")
     size = digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     signed = pl.when(text.str.starts_with("<")).then(0.0).when(text.str.contains(_NEGATIVE)).then(-size).otherwise(size)
-    return pl.coalesce(plain_numbers(text, reading.decimal), pl.when(text.str.contains(grammar(reading))).then(signed))
+    return pl.coalesce(padded_numbers(text, reading.decimal), pl.when(text.str.contains(grammar(reading))).then(signed))
 
 
 def plain_numbers(text: pl.Expr, decimal: Mark) -> pl.Expr:
     if decimal == ",":
         text = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
     return text.cast(pl.Float64, strict=False)
+
+
+def padded_numbers(text: pl.Expr, decimal: Mark) -> pl.Expr:
+    """Plain floats between spaces and percent signs."""
+    return plain_numbers(text.str.strip_chars(" %"), decimal)
 
 
 def inexact(text: pl.Expr) -> pl.Expr:
@@ -99,7 +104,9 @@ def parse_number(text: str, reading: Number) -> float | None:
         return None
     if re.match(_LONG_WHOLE, text) and int(re.sub("[^0-9]", "", text)) > EXACT_UP_TO:
         raise ValueError(text)
-    plain = text if reading.decimal == "." else text.replace(".", "_").replace(",", ".")
+    plain = text.strip(" %")
+    if reading.decimal == ",":
+        plain = plain.replace(".", "_").replace(",", ".")
     if _PLAIN.fullmatch(plain):
         return None if math.isnan(number := float(plain)) else number
     digits = re.search(_DIGITS, text)

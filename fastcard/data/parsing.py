@@ -16,8 +16,8 @@ import polars as pl
 
 from fastcard.data.columns import column
 from fastcard.data.dates import CLOCK, full_year, parse_date
-from fastcard.data.nulls import NO_VALUE
-from fastcard.data.numbers import EXACT_UP_TO, parse_number, plain_numbers, read_numbers
+from fastcard.data.nulls import NO_VALUE, NULL_SPELLINGS, clean_text
+from fastcard.data.numbers import EXACT_UP_TO, padded_numbers, parse_number, plain_numbers, read_numbers
 from fastcard.data.readings import Number, Order
 from fastcard.errors import DataError, listing
 
@@ -63,16 +63,16 @@ def parsed_numbers(name: str, sample: pl.Series, reading: Number) -> pl.Expr:
     text = column(name).cast(pl.String)
     every_spelling = _strictly(name, partial(read_numbers, reading=reading), pl.Float64(), "number")
     plain = plain_numbers(text, reading.decimal)
-    if reading.decimal == "." and sample.cast(pl.Float64, strict=False).null_count() == sample.null_count():
+    if reading.decimal == "." and is_plain(sample):
         return pl.when(_is_exact(plain).fill_null(text.is_null())).then(plain).otherwise(every_spelling)
     spelled = sample.drop_nulls().unique(maintain_order=True).to_list()
     if len(spelled) <= _FEW:
         place, values = _look_up(text, _known(spelled, partial(parse_number, reading=reading)), pl.Float64())
         return pl.when(place.is_not_null() | text.is_null()).then(values).otherwise(every_spelling)
     if any(value.endswith("%") or value != value.strip() for value in spelled[:_FEW]):
-        plain = plain_numbers(text.str.strip_chars().str.strip_suffix("%"), reading.decimal)
-    missing = text.is_in(sorted(NO_VALUE)).fill_null(True)
-    return pl.when(_is_exact(plain)).then(plain).when(~missing).then(every_spelling)
+        plain = padded_numbers(text, reading.decimal)
+    rest = pl.when(~text.is_in(sorted(NO_VALUE))).then(every_spelling)
+    return pl.when(_is_exact(plain).fill_null(text.is_null())).then(plain).otherwise(rest)
 
 
 def parsed_dates(name: str, sample: pl.Series, calendar: Calendar) -> pl.Expr:
@@ -89,6 +89,21 @@ def parsed_dates(name: str, sample: pl.Series, calendar: Calendar) -> pl.Expr:
         spelled += next((months for form in _MONTH_FORMS if spelled[0] in (months := _months(form))), [])
     place, values = _look_up(text, _known(spelled, calendar.one), calendar.kind)
     return pl.when(place.is_not_null() | text.is_null()).then(values).otherwise(every_spelling)
+
+
+def cleaned_text(name: str, sample: pl.Series) -> pl.Expr:
+    text = column(name)
+    spelled = sample.drop_nulls().unique()
+    if len(spelled) > _FEW:
+        return clean_text(text).alias(name)
+    clean = sorted(
+        value for value in spelled if value.isprintable() and value == value.strip() and value not in NULL_SPELLINGS
+    )
+    return pl.when(text.is_in(pl.lit(clean, pl.List(pl.String))).fill_null(True)).then(text).otherwise(clean_text(text))
+
+
+def is_plain(sample: pl.Series) -> bool:
+    return sample.cast(pl.Float64, strict=False).null_count() == sample.null_count()
 
 
 def month_count(dates: pl.Expr) -> pl.Expr:

@@ -1,5 +1,6 @@
 """Any data as a typed lazy frame."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -8,8 +9,9 @@ import polars as pl
 
 from fastcard.data.columns import column, match_columns
 from fastcard.data.infer import infer_date, infer_kinds
-from fastcard.data.nulls import clean_text
 from fastcard.data.numbers import EXACT_UP_TO
+from fastcard.data.optimistic import optimistic
+from fastcard.data.parsing import cleaned_text, is_plain
 from fastcard.data.readings import Date, Number
 from fastcard.data.survey import naming_read_errors, survey
 from fastcard.data.table import Data, Raw, RawTable, open_table
@@ -35,20 +37,44 @@ def read(data: Data, *, text: Iterable[str] = (), **options: Any) -> pl.LazyFram
         codes = _codes(table, [name for name, kind in kinds.items() if isinstance(kind, Number)])
     numbers = {name: kind for name, kind in kinds.items() if isinstance(kind, Number) and name not in codes}
     dates = {name: infer_date(table, name) for name, kind in kinds.items() if isinstance(kind, Date)}
-    typed = {name: clean_text(column(name)).alias(name) for name in texts if table.from_text}
+    typed = {name: cleaned_text(name, survey(table).sample(name)) for name in texts if table.from_text}
     typed |= typed_columns(table, numbers, "for reading")
     typed |= {name: date_column(table, name, date) for name, date in dates.items()}
     with naming_faults(table, {**numbers, **dates}):
-        if _is_small(table):
-            # Every row is looked at, so that faults surface here, with their counts.
-            tests = [*(_is_whole(typed[name]) for name in numbers), *(typed[name].null_count() for name in dates)]
-            found = table.frame.select(tests).collect()
-            typed |= {name: typed[name].cast(pl.Int64) for name in numbers if found[name][0]}
-        else:
-            ids = [name for name in numbers if _ID.search(name)]
-            found = survey(table).head.select(_is_whole(typed[name]) for name in ids)
-            typed |= {name: _identifier(name, typed[name]) for name in ids if found[name][0]}
+        if not _is_small(table):
+            return _streamed(table, typed, numbers)
+        # Every row is looked at, so that faults surface here, with their counts.
+        tests = [*(_is_whole(typed[name]) for name in numbers), *(typed[name].null_count() for name in dates)]
+        found = table.frame.select(tests).collect()
+    typed |= {name: typed[name].cast(pl.Int64) for name in numbers if found[name][0]}
     return table.frame.with_columns(typed.values())
+
+
+def _streamed(table: RawTable, typed: dict[str, pl.Expr], numbers: dict[str, Number]) -> pl.LazyFrame:
+    """Without a look at every row, only identifiers are taken for integers."""
+    seen = survey(table)
+    ids = [name for name in numbers if _ID.search(name) and seen.head.select(_is_whole(typed[name])).item()]
+
+    def finished(frame: pl.LazyFrame, columns: dict[str, pl.Expr]) -> pl.LazyFrame:
+        return frame.with_columns(columns.values()).with_columns(map(_identifier, ids))
+
+    general = finished(table.frame, typed)
+    if table.with_floats is None:
+        return general
+    # The CSV reader parses plain floats in half the time that text and a cast take.
+    plain = {name for name, number in numbers.items() if number.decimal == "." and is_plain(seen.sample(name))}
+    quick = finished(table.with_floats(plain), {name: values for name, values in typed.items() if name not in plain})
+
+    def holds(batch: pl.DataFrame) -> bool:
+        return all(_is_ordinary(values) for values in batch if values.name in plain)
+
+    return optimistic(quick, holds, general)
+
+
+def _is_ordinary(floats: pl.Series) -> bool:
+    """No NaN, which is read as missing, and nothing so large that it may have been rounded."""
+    ends: Any = (floats.min(), floats.max())
+    return all(abs(end or 0) < EXACT_UP_TO for end in ends) and not math.isnan(floats.sum())
 
 
 def _is_small(table: RawTable) -> bool:
@@ -68,12 +94,9 @@ def _is_whole(numbers: pl.Expr) -> pl.Expr:
     return ((numbers == numbers.floor()) & (numbers.abs() <= EXACT_UP_TO)).cast(pl.UInt8).min()
 
 
-def _identifier(name: str, numbers: pl.Expr) -> pl.Expr:
+def _identifier(name: str) -> pl.Expr:
     """As integers. A fraction takes the strict cast from text, which fails on it."""
+    numbers = column(name)
     whole = (numbers == numbers.floor()).fill_null(True)
-    return (
-        pl.when(whole)
-        .then(numbers.cast(pl.Int64))
-        .otherwise(pl.when(~whole).then(numbers).cast(pl.String).cast(pl.Int64))
-        .alias(name)
-    )
+    refused = pl.when(~whole).then(numbers).cast(pl.String).cast(pl.Int64)
+    return pl.when(whole).then(numbers.cast(pl.Int64)).otherwise(refused)

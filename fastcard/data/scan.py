@@ -1,6 +1,7 @@
 """What opening a file gives."""
 
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -14,3 +15,4 @@ class Scan:
     separator: str | None = None
     held: pl.DataFrame | None = None
     never_zero_led: frozenset[str] = frozenset()
+    with_floats: Callable[[Collection[str]], pl.LazyFrame] | None = None

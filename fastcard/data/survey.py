@@ -12,7 +12,7 @@ import polars as pl
 from fastcard.data.columns import column
 from fastcard.data.dates import CLOCK, looks_swapped, needs_order, shown_order
 from fastcard.data.nulls import NO_VALUE
-from fastcard.data.numbers import DOLLARS, EITHER_MARK, SPACES, UNITS, grammar, inexact, plain_numbers
+from fastcard.data.numbers import DOLLARS, EITHER_MARK, SPACES, UNITS, grammar, inexact, padded_numbers
 from fastcard.data.readings import Mark, Number, Order, Unit
 from fastcard.data.table import RawTable
 from fastcard.errors import DataError
@@ -170,7 +170,7 @@ def _spellings(samples: dict[str, pl.Series]) -> dict[str, Spelling]:
     places = pl.Series("place", range(len(samples))).repeat_by(pl.Series([len(values) for values in samples.values()]))
     text, number = pl.col("text"), pl.col("point") | pl.col("comma")
     marks: tuple[Mark, Mark] = (".", ",")
-    point, comma = (plain_numbers(text, m).is_not_null() | text.str.contains(grammar(Number(m))) for m in marks)
+    point, comma = (padded_numbers(text, m).is_not_null() | text.str.contains(grammar(Number(m))) for m in marks)
     dollars = text.str.contains(DOLLARS) & pl.col("point")
     found = (
         stacked.with_columns(places.explode().drop_nulls())

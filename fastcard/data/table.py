@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -37,6 +37,8 @@ class RawTable:
     separator: str | None = None
     never_zero_led: frozenset[str] = frozenset()
     """Columns known to have no value with a leading zero in any row."""
+    with_floats: Callable[[Collection[str]], pl.LazyFrame] | None = None
+    """The scan of a single text file again, with the named columns parsed as floats by the CSV reader."""
 
 
 Data: TypeAlias = (

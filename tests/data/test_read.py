@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import fastcard as fc
-from fastcard.data import read
+from fastcard.data import optimistic, read
 from fastcard.errors import DataError
 
 
@@ -23,6 +23,31 @@ def test_what_first_appears_late(tmp_path, monkeypatch, checked_bytes):
     with pytest.raises(DataError, match=r"'amount'.*'lots'"):
         fc.read(tmp_path / "b.csv").collect()
     assert fc.read(tmp_path / "b.csv", text=["amount"]).collect()["amount"][-1] == "lots"
+
+
+@pytest.mark.parametrize(
+    ("late", "expected"),
+    [("7", 7), (" 7 ", 7), ('"$1,200"', 1200), ("NA", None), ("nan", None), ('""', None), ("1e300", 1e300)],
+)
+def test_a_large_file_that_stops_being_plain(tmp_path, monkeypatch, late, expected):
+    monkeypatch.setattr(read, "_CHECKED_BYTES", 0)
+    monkeypatch.setattr(optimistic, "BATCH_ROWS", 1000)
+    rows = [f"{number},{late if number == 90_000 else 0.5}" for number in range(100_000)]
+    (tmp_path / "a.csv").write_text("\n".join(["id,x", *rows, "", "Total,5"]))
+    frame = fc.read(tmp_path / "a.csv")
+    assert frame.collect().rows() == [(number, expected if number == 90_000 else 0.5) for number in range(100_000)]
+    odd = pl.col("id") % 2 == 1
+    assert frame.filter(odd).head(2).select("id").collect().rows() == [(1,), (3,)]
+    assert frame.head(2).filter(odd).select("x").collect().rows() == [(0.5,)]
+    assert frame.select(pl.len()).collect().item() == 100_000
+
+
+@pytest.mark.parametrize("late", ["12abc", "1 2", "0x10", "9007199254740993"])
+def test_a_large_file_refuses_what_a_small_one_does(tmp_path, monkeypatch, late):
+    monkeypatch.setattr(read, "_CHECKED_BYTES", 0)
+    (tmp_path / "a.csv").write_text("x,y\n" + "0.5,1\n" * 3000 + f"{late},1\n")
+    with pytest.raises(DataError, match=late):
+        fc.read(tmp_path / "a.csv").collect()
 
 
 def test_long_identifiers_stay_as_written():
