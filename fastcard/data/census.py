@@ -160,7 +160,7 @@ def _running_parity(bits: Bits) -> Bits:
 
 
 def _at(bits: Bits, places: Places) -> NDArray[np.bool_]:
-    return ((bits[places >> 6] >> (places & 63).astype(np.uint64)) & _ONE).astype(np.bool_)
+    return np.asarray((bits[places >> 6] >> (places & 63).astype(np.uint64)) & _ONE, np.bool_)
 
 
 def _before(bits: Bits, places: Places) -> NDArray[Any]:

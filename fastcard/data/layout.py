@@ -116,6 +116,7 @@ def _header_row(rows: Sequence[Row], source: str) -> int:
     # With two columns, the header of a row number and one named column is no wider than a title.
     if fullest == 2 and len(rows[0]) == 2 and not rows[0][0] and rows[0][1]:
         return 0
+    wide = wide[next((place for place in range(1, len(wide))[:20] if _ends_preamble(rows, wide[place])), 0) :]
     top = wide[0]
     for below in wide[1:]:
         if not _is_above_header(rows[top], rows[below], rows[below + 1 :]):
@@ -139,12 +140,26 @@ def _figure_columns(rows: Sequence[Row]) -> list[int]:
     return [place for place, cells in enumerate(columns) if cells and all(map(_FIGURE.fullmatch, cells))]
 
 
+def _named_figures(row: Row, rest: Sequence[Row]) -> list[int]:
+    """The columns of figures in `rest` that `row` names, if it could be a header at all."""
+    names = _filled(row)
+    if len(set(names)) < len(names) or any(name in NO_VALUE or _FIGURE.fullmatch(name) for name in names):
+        return []
+    return [place for place in _figure_columns(rest) if place < len(row) and row[place].strip()]
+
+
+def _ends_preamble(rows: Sequence[Row], number: int) -> bool:
+    """Whether the row is a header after a blank or comment line, with nothing like a record above it."""
+    if _filled(rows[number - 1]) and not rows[number - 1][0].startswith("#"):
+        return False
+    figures, width = _named_figures(rows[number], rows[number + 1 :]), len(rows[number])
+    records = (row for row in rows[:number] if len(row) == width and any(_FIGURE.fullmatch(row[p]) for p in figures))
+    return len(figures) > 1 and not any(records) and rows[number] != rows[0] and len(_filled(rows[number])) == width
+
+
 def _is_above_header(upper: Row, lower: Row, rest: Sequence[Row]) -> bool:
     """Whether `lower` names the columns and `upper` is a wide title or a row of codes."""
-    names, titles = _filled(lower), _filled(upper)
-    if len(set(names)) < len(names) or any(name in NO_VALUE or _FIGURE.fullmatch(name) for name in names):
-        return False
-    figures = [place for place in _figure_columns(rest) if place < len(lower) and lower[place].strip()]
+    names, titles, figures = _filled(lower), _filled(upper), _named_figures(lower, rest)
     if len(upper) < len(lower):
         return bool(figures)
     is_codes = len(titles) > 3 and all(map(_CODE.fullmatch, titles))

@@ -1,6 +1,5 @@
 """Reading options, and the limits on what is read."""
 
-import codecs
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -55,7 +54,11 @@ class Raw:
             self.date_order in (None, "dmy", "mdy", "ymd"),
             f"date_order must be 'dmy', 'mdy' or 'ymd', not {self.date_order!r}.",
         )
+        require(
+            self.pivot is None or 1900 <= self.pivot <= 2200,
+            f"pivot must be a year from 1900 to 2200, not {self.pivot}.",
+        )
         try:
-            codecs.lookup(self.encoding)
+            "a".encode(self.encoding)
         except LookupError:
             raise OptionError(f"{self.encoding!r} is no known encoding. Try 'utf-8', 'cp1252' or 'utf-16'.") from None

@@ -25,19 +25,21 @@ def time_copies(table: RawTable, time: str, date: Date, names: Iterable[str]) ->
     head, dates = head.filter(dates.is_not_null()), dates.drop_nulls()
     if len(dates) < 2:
         return set()
-    spelled = {form: dates.dt.strftime(form) for form in (*_PERIODS, *_PARTS)}
-    firsts = {values[0] for values in spelled.values()}
+    first_spellings = (
+        dates.head(1).to_frame().select(pl.first().dt.strftime(form).alias(form) for form in (*_PERIODS, *_PARTS))
+    )
+    firsts = first_spellings.row(0, named=True)
     copies = set()
     for name in names:
         kind = table.schema[name]
         if name == time or not (is_text(kind) or kind.is_numeric() or isinstance(kind, pl.Date | pl.Datetime)):
             continue
         first = re.sub(r"\.0$| 00:00:00$", "", str(head[name][0]).strip())
-        if first not in firsts and not (is_date(first) and head[name][0] == head[time][0]):
+        if first not in firsts.values() and not (is_date(first) and head[name][0] == head[time][0]):
             continue
         text = column(name).cast(pl.String).str.strip_chars().str.replace(r"\.0$| 00:00:00[.0]*$", "")
         values = head.select(text.alias("text")).to_series()
-        forms = [form for form, wanted in spelled.items() if values.equals(wanted)]
+        forms = [form for form in firsts if firsts[form] == first and values.equals(dates.dt.strftime(form))]
         # A constant 1 equals the month of a sample from January by chance.
         telling = values.n_unique() > 2 or _PART_NAME.search(name)
         if any(form in _PERIODS or telling for form in forms) or head[name].equals(head[time]):

@@ -43,6 +43,7 @@ def write(tmp_path):
         ("Notes offered by Prospectus (https://example.com)\n" + CLEAN, {"title lines": 1}),
         ('\ufeff"Loans\nof 2015"\nMade on,Monday\n\n' + CLEAN, {"title lines": 2, "blank lines": 1}),
         (CLEAN + "\n,,\nTotal amount funded in policy code 1: 2100,,\n", {"blank lines": 2, "total lines": 1}),
+        ("Made by,Jo,Risk\nDate,today,\n\n" + CLEAN, {"title lines": 2, "blank lines": 1}),
         (CLEAN + "Total,2100.5,\n", {"total lines": 1}),
         (CLEAN.replace("2,,", "\nLoans outside the policy\n2,,"), {"blank lines": 1, "note lines": 1}),
         (CLEAN.replace("2,,", "id,amount,job\n2,,"), {"repeated headers": 1}),
