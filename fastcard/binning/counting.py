@@ -106,7 +106,7 @@ def _tally_only(block: Block, grids: Mapping[str, Grid]) -> _Tally:
 
 
 def count_by_period(rows: CodedRows, columns: Sequence[Counted], periods: Counted) -> list[NDArray[np.float64]]:
-    """For each column, the goods and bads by period and fine bin: shape (periods, bins, 2). Undated rows are left out."""
+    """For each column, the goods and bads of the dated rows by period and fine bin: shape (periods, bins, 2)."""
     task = partial(_by_period, columns=[(c.column, c.bin_of_code, c.fine.rule.size) for c in columns], periods=periods)
     return [table[: periods.fine.rule.ordinary] for table in rows.total(task)]
 

@@ -88,12 +88,12 @@ def _candidates(recipe: Recipe, table: RawTable) -> tuple[list[str], dict[str, s
     if clashes := [name for name in recipe.keep if name in left_out]:
         raise OptionError(f"keep= names {listing(clashes)}, which is {left_out[clashes[0]]}.")
     wanted = dict.fromkeys(table.schema if recipe.features is None else (*recipe.features, *recipe.keep))
+    screened = recipe.selection is not None and recipe.selection.leakage
     for name in table.schema:
         if name not in wanted:
             left_out.setdefault(name, "the application date" if name == recipe.time else "not among the given features")
-        elif recipe.selection and recipe.selection.leakage and name not in (*recipe.keep, recipe.target):
-            if reason := known_after_origination(name):
-                left_out.setdefault(name, reason)
+        elif screened and name not in recipe.keep and (reason := known_after_origination(name)):
+            left_out.setdefault(name, reason)
     names = [name for name in wanted if name not in left_out]
     if not names:
         reasons = "; ".join(f"{name!r} is {reason}" for name, reason in list(left_out.items())[:8])
