@@ -14,6 +14,7 @@ _HOMES = {
     "fit": "fitting.stages",
     "fit_bins": "fitting.stages",
     "select": "fitting.selecting",
+    "evaluate": "validation.evaluation",
     "load": "card.files",
     "Manual": "binning.manual",
     "Scaling": "card.scaling",

@@ -20,6 +20,11 @@ def pd_of(counts: ScoreCounts) -> Floats:
     return counts.pd
 
 
+def mean_pd(counts: ScoreCounts) -> float | None:
+    """The bad rate that the probabilities expect. None without rows."""
+    return defined(ratio((counts.weight * pd_of(counts)).sum(), counts.weight.sum()))
+
+
 def brier(bad: ArrayLike | ScoreCounts, pd: ArrayLike | None = None, weight: ArrayLike | None = None) -> float | None:
     """The mean squared gap between the probability of bad and the outcome. None without rows or outcomes."""
     if isinstance(bad, ScoreCounts):

@@ -1,0 +1,189 @@
+"""`fc.evaluate`: how well a card ranks and predicts rows whose outcomes are known."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from fastcard.card.parts import Feature
+from fastcard.card.scorecard import Scorecard
+from fastcard.data.outcome import Role
+from fastcard.data.table import Data
+from fastcard.errors import require
+from fastcard.progress import stage
+from fastcard.validation.bands import BandChoice, band_cuts, gains, kendall_tau
+from fastcard.validation.calibration import HosmerLemeshow, brier, calibration, hosmer_lemeshow, mean_pd
+from fastcard.validation.delong import auc_interval
+from fastcard.validation.development import development_counts
+from fastcard.validation.ranking import ks
+from fastcard.validation.results import Result, figure, set_aside_lines
+from fastcard.validation.rows import BAD_ROW, Rows, left_open
+from fastcard.validation.samples import Floats
+from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.separation import AucReading, KsReading, separation
+from fastcard.validation.tables import ratio
+from fastcard.validation.tally import UNSEEN, UNSEEN_BIN, tally
+
+PERFORMANCE = {
+    "bad_rows": pl.Int64,
+    **dict.fromkeys(("bad_rate", "expected_bad_rate", "auc", "auc_low", "auc_high", "ks"), pl.Float64),
+    "not_defined": pl.String,
+}
+
+
+class Evaluation(Result, frozen=True, eq=False, kw_only=True):
+    """`not_defined` gives the reason for each figure that is None. Any `fc.metrics` function takes `counts`."""
+
+    sample: Literal["development", "data"]
+    rows: int
+    bad_rows: int
+    weight: str | None
+    bad_rate: float | None
+    expected_bad_rate: float | None
+    auc: float | None
+    auc_std_error: float | None
+    auc_low: float | None
+    auc_high: float | None
+    gini: float | None
+    ks: float | None
+    ks_threshold: float | None
+    divergence: float | None
+    auc_reading: AucReading
+    ks_reading: KsReading
+    backwards: bool
+    kendall_tau: float | None
+    brier: float | None
+    hosmer_lemeshow: HosmerLemeshow
+    not_defined: dict[str, str]
+    set_aside: dict[str, int]
+    statuses: pl.DataFrame
+    unseen_rows: int
+    unseen: pl.DataFrame
+    gains: pl.DataFrame
+    calibration: pl.DataFrame
+    segments: pl.DataFrame
+    """It has no rows for a single card, or for the development sample."""
+    bins: pl.DataFrame
+    counts: ScoreCounts
+
+    def sections(self) -> list[str | tuple[str, pl.DataFrame]]:
+        why, test = self.not_defined, self.hosmer_lemeshow
+        auc, gap = figure(self.auc, why.get("auc")), figure(self.ks, why.get("ks"))
+        if self.auc is not None:
+            span = f"{self.auc_low:.4f} to {self.auc_high:.4f}" if self.auc_low is not None else "not defined"
+            auc, gap = f"{auc}, {self.auc_reading} (95% interval {span})", f"{gap}, {self.ks_reading}"
+        bands = self.gains.select("band", "lower", "upper", "rows", "bad_rate", "lift", "cumulative_bads")
+        tested = self.calibration.select("predicted", "jeffreys_p", "not_defined")
+        return [
+            f"{'Development rows' if self.sample == 'development' else 'Rows'}: {self.rows:,} ({self.bad_rows:,} bad)"
+            + ("" if self.weight is None else f", weighted by {self.weight!r}"),
+            *set_aside_lines(self.set_aside),
+            f"AUC: {auc}",
+            f"Gini: {figure(self.gini, why.get('gini'))}",
+            f"KS: {gap}",
+            *["The score runs backwards: bads score higher than goods."] * self.backwards,
+            f"Bad rate: {figure(self.bad_rate, form='.2%')}, expected {figure(self.expected_bad_rate, form='.2%')}",
+            f"Brier score: {figure(self.brier, why.get('brier'))}",
+            f"Hosmer-Lemeshow p-value: {figure(test.p_value, test.not_defined)}",
+            ("Score bands", bands.hstack(tested)),
+            ("Segments", self.segments),
+            (f"Values with no bin, in {self.unseen_rows:,} rows", self.unseen),
+        ]
+
+
+def evaluate(
+    card: Scorecard,
+    data: "Data | None" = None,
+    *,
+    target: str | None = None,
+    bad: object = None,
+    good: object = None,
+    weight: str | Literal[False] | None = None,
+    bands: BandChoice = 10,
+    check_ranges: bool = True,
+) -> Evaluation:
+    """Measure a card on rows with outcomes; without `data`, on its development sample.
+
+    The outcome and the weight are the card's own unless others are named; `weight=False` weighs rows equally.
+    """
+    segments: list[tuple[Any, ...]] = []
+    if data is None:
+        require(all(given is None for given in (target, bad, good, weight)), "target, bad, good and weight need data.")
+        require(isinstance(card, Scorecard), f"Give a card and then the data, not {type(card).__name__} alone.")
+        own, counts = card.development, development_counts(card)
+        statuses, weighed_by, set_aside = own.statuses, own.weight, own.set_aside | left_open(own.statuses)
+        unseen_rows, unseen = 0, pl.DataFrame(schema=UNSEEN)
+        slots = [(s, f, *_development_slots(f)) for s in card.segments for f in s.features]
+    else:
+        stage("Scoring")
+        rows = Rows(card, data, "required", target=target, bad=bad, good=good, weight=weight)
+        found = tally(card, rows, slots=True).checked(check_ranges)
+        counts, weighed_by, (statuses, set_aside, _) = found.counts(), rows.weight, found.census
+        unseen_rows, unseen = found.unseen_rows, found.unseen()
+        slots = [
+            (f.segment, f.feature, f.rows.sum((0, 1)), f.weight.sum((0, 1)), f.weight[:, BAD_ROW].sum(0))
+            for f in found.features()
+        ]
+        for place, segment in enumerate(card.segments if card.splits else ()):
+            own_counts = found.counts(segment=place)
+            segments.append((segment.name, int(own_counts.rows.sum()), *performance(own_counts)))
+    cuts, parted = band_cuts(counts, bands), separation(counts)
+    figures = {
+        "bad_rate": counts.bad_rate,
+        "expected_bad_rate": mean_pd(counts),
+        "brier": brier(counts),
+        "kendall_tau": kendall_tau(counts, cuts),
+    }
+    why = {name: counts.not_defined or "no two bands differ" for name, value in figures.items() if value is None}
+    return Evaluation(
+        sample="development" if data is None else "data",
+        rows=int(counts.rows.sum()),
+        bad_rows=int(counts.bad_rows.sum()),
+        weight=weighed_by,
+        **msgspec.structs.asdict(parted) | figures | {"not_defined": parted.not_defined | why},
+        hosmer_lemeshow=hosmer_lemeshow(counts, cuts, holdout=data is not None),
+        set_aside=set_aside,
+        statuses=status_table(statuses),
+        unseen_rows=unseen_rows,
+        unseen=unseen,
+        gains=gains(counts, cuts),
+        calibration=calibration(counts, cuts),
+        segments=pl.DataFrame(segments, {"segment": pl.String, "rows": pl.Int64} | PERFORMANCE, orient="row"),
+        bins=by_segment(card, _bin_table(slots)),
+        counts=counts,
+    )
+
+
+def performance(counts: ScoreCounts) -> tuple[Any, ...]:
+    """A line of `PERFORMANCE`."""
+    area, bad_rows = auc_interval(counts), int(counts.bad_rows.sum()) if counts.has_outcomes else None
+    return bad_rows, counts.bad_rate, mean_pd(counts), area.auc, area.low, area.high, ks(counts), area.not_defined
+
+
+def status_table(statuses: Iterable[tuple[str | None, Role, int]]) -> pl.DataFrame:
+    return pl.DataFrame(list(statuses), {"status": pl.String, "role": pl.String, "rows": pl.Int64}, orient="row")
+
+
+def by_segment(card: Scorecard, table: pl.DataFrame) -> pl.DataFrame:
+    return table if card.splits else table.drop("segment")
+
+
+def _development_slots(feature: Feature) -> list[Floats]:
+    counts = feature.counts
+    return [np.append(part, 0.0) for part in (counts.rows, counts.goods + counts.bads, counts.bads)]
+
+
+def _bin_table(slots: list[Any]) -> pl.DataFrame:
+    lines = []
+    for segment, feature, rows, weight, bads in slots:
+        _, old_weight, old_bads = _development_slots(feature)
+        rates = (ratio(weight, weight.sum()), ratio(bads, weight), ratio(old_bads, old_weight))
+        for label, *line in zip([*feature.rule.labels(), UNSEEN_BIN], rows.astype(int), *rates, strict=True):
+            lines.append((segment.name, feature.name, label, *line))
+        if not rows[-1]:
+            lines.pop()
+    schema = {"segment": pl.String, "feature": pl.String, "bin": pl.String, "rows": pl.Int64}
+    rate_names = dict.fromkeys(("share", "bad_rate", "development_bad_rate"), pl.Float64)
+    return pl.DataFrame(lines, schema | rate_names, orient="row").fill_nan(None)
