@@ -1,23 +1,27 @@
 """Matching events to applicants by a key that the two tables may hold in different types."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from fastcard.data import event_search as search
 from fastcard.data.columns import column, match_column
+from fastcard.data.event_search import Indices, Times
 from fastcard.data.nulls import clean_text
 from fastcard.data.table import RawTable
 from fastcard.errors import DataError, listing
+from fastcard.jit import readonly
 
 
 class Customers:
-    """The applications that have a customer and a time, in order of both."""
+    """The applications that have a customer and a time, grouped by customer and in order of time."""
 
     def __init__(self, book: RawTable, log: RawTable, wanted: str, end: pl.Expr) -> None:
         ours = match_column(wanted, book.schema, "to match events to applications")
         theirs = match_column(wanted, log.schema, "to match events to applications")
         common = _common_type(book.schema[ours], log.schema[theirs])
-        self.event_key = _key(log, theirs, common)
+        self.event_key = _key(log, theirs, common, nulls=False)
         key, text = _key(book, ours, common), _key(book, ours, pl.String())
         stray = pl.when(key.is_null()).then(text) if not book.schema[ours].is_integer() else pl.lit(None)
         keys = book.frame.select(key=key, time=end, stray=stray).with_row_index("row").collect()
@@ -28,24 +32,32 @@ class Customers:
             )
         self._rows = len(keys)
         keys = keys.drop("stray").drop_nulls()
-        keys = keys.sort("key") if keys["key"].n_unique() == len(keys) else keys.sort("key", "time")
+        if keys["key"].n_unique() < len(keys):
+            keys = keys.sort("key", "time")
         runs = keys["key"].rle().struct.unnest()
         self._keys, self._order = runs["value"], keys["row"]
         self.examples = self._keys.head(3).to_list()
-        self.times: NDArray[np.int64] = keys["time"].to_numpy()
-        self.starts: NDArray[np.int32] = np.append(0, runs["len"].to_numpy().cumsum()).astype(np.int32)
-        self.keys: NDArray[np.int64] = self._keys.to_numpy() if common == pl.Int64 else np.arange(len(runs))
-        taken = self.keys[self.keys >= 0]
-        self.nobody = int((taken == np.arange(len(taken))).sum())
-        """The lowest key from 0 that no applicant has."""
+        self.times: Times = keys["time"].to_numpy()
+        self.starts: Indices = np.append(0, runs["len"].to_numpy().cumsum()).astype(np.int32)
+        self._seed = 0
+        while self._keys.dtype != pl.Int64 and self._keys.hash(self._seed).n_unique() < len(runs):
+            self._seed += 1
+        self._find = _finder(self._integers(self._keys))
 
-    def keyed(self, events: pl.LazyFrame) -> pl.LazyFrame:
-        """Events with their column `customer` in terms of `keys`. Whole numbers stand for themselves."""
-        if self._keys.dtype == pl.Int64:
-            return events
-        numbered = pl.LazyFrame({"customer": self._keys, "number": self.keys})
-        joined = events.join(numbered, on="customer", how="left", maintain_order="left")
-        return joined.with_columns(customer="number").drop("number")
+    def _integers(self, keys: pl.Series) -> Times:
+        whole = keys.fill_null(0) if keys.dtype == pl.Int64 else keys.hash(self._seed).reinterpret(signed=True)
+        return readonly(whole.to_numpy(), np.int64)
+
+    def find(self, keys: pl.Series) -> Indices:
+        """Each key's customer, numbered from 0, or -1 if no applicant has it. Threads may call this at once."""
+        found = np.full(len(keys), -1, np.int32)
+        if len(self._keys) and len(keys):
+            self._find(self._integers(keys), found)
+            if keys.dtype != pl.Int64:  # a stranger's key may share an applicant's hash
+                found[self._keys.gather(found.clip(0).view(np.uint32)).ne_missing(keys).arg_true().to_numpy()] = -1
+            elif keys.has_nulls():
+                found[keys.is_null().to_numpy()] = -1
+        return found
 
     def in_book_order(self, features: pl.DataFrame) -> pl.DataFrame:
         """Rows that follow `times`, put back in the book's order; null where there is no customer or time."""
@@ -55,6 +67,19 @@ class Customers:
         return features.select(pl.all().gather(places.scatter(self._order, np.arange(len(self._order)))))
 
 
+def _finder(keys: Times) -> Callable[[Times, Indices], None]:
+    """A function that writes the places of some keys among these."""
+    bits = (3 * len(keys) + 1).bit_length()
+    lowest, highest = (int(keys.min()), int(keys.max())) if len(keys) else (0, 0)
+    if highest - lowest < 2**bits:
+        slots = np.full(highest - lowest + 1, -1, np.int32)
+        slots[keys - lowest] = np.arange(len(keys))
+        return lambda wanted, places: search.find_close(wanted, lowest, highest, slots, places)
+    slots = np.full(2**bits, -1, np.int32)
+    search.index_keys(keys, 64 - bits, slots)
+    return lambda wanted, places: search.find_hashed(wanted, keys, 64 - bits, slots, places)
+
+
 def _common_type(*dtypes: pl.DataType) -> pl.DataType:
     """A key that one table holds as a number has lost its leading zeros, so the other's text is read as numbers too."""
     if any(dtype in (pl.UInt64, pl.Int128, pl.Decimal) for dtype in dtypes):
@@ -62,12 +87,13 @@ def _common_type(*dtypes: pl.DataType) -> pl.DataType:
     return pl.Int64() if any(dtype.is_numeric() for dtype in dtypes) else pl.String()
 
 
-def _key(table: RawTable, name: str, common: pl.DataType) -> pl.Expr:
+def _key(table: RawTable, name: str, common: pl.DataType, *, nulls: bool = True) -> pl.Expr:
+    """`nulls` makes null spellings null. Events can skip that, since no applicant has such a key."""
     values, dtype = column(name), table.schema[name]
     if dtype.is_float():
         values = values.fill_nan(None)
     if dtype.is_numeric():
         key = values.cast(common, strict=False)
         return key if dtype.is_integer() or common == pl.String else pl.when(values == values.floor()).then(key)
-    text = clean_text(values.cast(pl.String))
+    text = clean_text(values.cast(pl.String)) if nulls else values.cast(pl.String).str.strip_chars()
     return text if common == pl.String else text.str.strip_suffix(".0").cast(common, strict=False)

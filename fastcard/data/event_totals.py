@@ -47,39 +47,34 @@ class Window:
 class EventTotals:
     """Totals per segment of each customer's time line. Events are added in order, so chunking changes no sum."""
 
-    def __init__(self, keys: Times, times: Times, starts: Indices, windows: Sequence[int | None], values: int) -> None:
-        """The customer keys[c] applied at times[starts[c]:starts[c + 1]], which are in order, as the keys are."""
+    def __init__(self, times: Times, starts: Indices, windows: Sequence[int | None], values: int) -> None:
+        """Customer c applied at times[starts[c]:starts[c + 1]], which are in order."""
         spans = readonly([*(FOREVER if days is None else days * DAY for days in windows[::-1]), 0], np.int64)
         size = len(spans) * len(times)
         if size > _MOST_SEGMENTS:
             raise DataError(f"{len(times):,} applications are too many for {len(windows)} windows. Do them in parts.")
         self._ends = readonly(times, np.int64)
-        self._find = _finder(readonly(keys, np.int64))
         self._bounds = np.empty(size, np.int64)
         self._places = np.empty((len(spans), len(times)), np.int32)
         search.cut_time_lines(self._ends, starts, spans, np.empty_like(spans), self._bounds, self._places)
         self._search: tuple[Callable[..., int], Times | Indices, Times] = (
             (search.locate_single, self._ends, spans)
-            if len(keys) == len(times)
+            if len(starts) - 1 == len(times)
             else (search.locate, starts * np.int32(len(spans)), self._bounds)
         )
         self._times = _aligned_zeros(size).view(np.int64)
         self._values = [_aligned_zeros(size) for _ in range(values)]
         self._held: list[tuple[Indices, list[pl.Series]]] = []
 
-    def locate(self, keys: pl.Series, times: pl.Series, columns: list[pl.Series]) -> Batch:
-        """Find the segments of some events. Threads may call this at once.
+    def locate(self, customers: Indices, times: pl.Series, columns: list[pl.Series]) -> Batch:
+        """Find the segments of some events, whose customer is -1 if unknown. Threads may call this at once.
 
         `columns` are the values, then the categories.
         """
         moments = readonly(times.to_numpy(), np.int64)
         rows, segments = np.empty(len(times), np.int32), np.empty(len(times), np.int32)
-        customers = np.full(len(times), -1, np.int32)
         locate, *tables = self._search
-        kept = 0
-        if len(self._ends):
-            self._find(readonly(keys.to_numpy(), np.int64), customers)
-            kept = locate(customers, moments, *tables, rows, segments)
+        kept = locate(customers, moments, *tables, rows, segments) if len(self._ends) else 0
         rows = rows[:kept]
         numbers = [readonly(series.to_numpy()) for series in columns[: len(self._values)]]
         chosen = [series.gather(rows.view(np.uint32)) for series in columns[len(self._values) :]]
@@ -131,19 +126,6 @@ class EventTotals:
         for segments, codes in ordered_map(lambda held: (held[0], coded(held[1][category])), self._held):
             kernels.group_codes(segments, readonly(codes, np.int32), cursors, grouped)
         return levels, grouped
-
-
-def _finder(keys: Times) -> Callable[[Times, Indices], None]:
-    """A function that writes the places of some keys among these."""
-    bits = (3 * len(keys) + 1).bit_length()
-    lowest, highest = (int(keys[0]), int(keys[-1])) if len(keys) else (0, 0)
-    if highest - lowest < 2**bits:
-        slots = np.full(highest - lowest + 1, -1, np.int32)
-        slots[keys - lowest] = np.arange(len(keys))
-        return lambda wanted, places: search.find_close(wanted, lowest, highest, slots, places)
-    slots = np.full(2**bits, -1, np.int32)
-    search.index_keys(keys, 64 - bits, slots)
-    return lambda wanted, places: search.find_hashed(wanted, keys, 64 - bits, slots, places)
 
 
 def _aligned_zeros(rows: int) -> kernels.Floats:

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from fastcard.data.columns import column, match_column
-from fastcard.data.customers import Customers
 from fastcard.data.nulls import clean_text
 from fastcard.data.preparing import (
     Frame,
@@ -55,6 +54,7 @@ def event_features(
     application's `time`, or `as_of` for all. None is all earlier events. `values` get a sum, mean and standard
     deviation, `categories` a most frequent value, and each pair in `ratios` the ratio of its sums.
     """
+    from fastcard.data.customers import Customers
     from fastcard.data.event_totals import Batch, EventTotals
 
     require((time is None) != (as_of is None), "Give either time= (the application date's column) or as_of= (a date).")
@@ -71,18 +71,19 @@ def event_features(
         people = Customers(book, log, customer, end)
     amounts = [numbers(log, name, "as a value of the events").alias(f"value {name}") for name in values]
     kinds = [_category(log, name).alias(f"category {name}") for name in categories]
-    totals = EventTotals(people.keys, people.times, people.starts, windows, len(values))
+    totals = EventTotals(people.times, people.starts, windows, len(values))
 
     def located(part: pl.DataFrame) -> Batch:
         keys, times, *columns = part.get_columns()
-        if times.has_nulls() and (undated := keys.filter(times.is_null()).is_in(people.keys).sum()):
+        owners = people.find(keys)
+        if times.has_nulls() and (undated := (owners[times.is_null().to_numpy()] >= 0).sum()):
             raise DataError(
                 f"{event_time!r} is missing in at least {undated:,} of the applicants' events, which so fall "
                 "neither before nor after an application. Fill it in, or filter those events out."
             )
-        return totals.locate(keys.fill_null(people.nobody), times.fill_null(0), columns)
+        return totals.locate(owners, times.fill_null(0), columns)
 
-    query = people.keyed(log.frame.select(people.event_key.alias("customer"), when.alias("time"), *amounts, *kinds))
+    query = log.frame.select(people.event_key.alias("customer"), when.alias("time"), *amounts, *kinds)
     seen, matched = False, False
     for batch in ordered_map(located, _batches(log, query)):
         totals.add(batch)
