@@ -1,0 +1,46 @@
+"""`fastcard demo`."""
+
+from pathlib import Path
+
+import polars as pl
+
+from fastcard.atomic import replacing
+from fastcard.cli.output import progress, say, show
+from fastcard.cli.score import summarise
+from fastcard.data.table import open_table
+from fastcard.errors import require
+
+
+def demo(*, rows: int = 200_000, out: Path = Path("fastcard-demo"), seed: int = 0) -> None:
+    """Fit a card on a synthetic loan book, test it on the latest loans, and score them from a file.
+
+    Args:
+        rows: The size of the book.
+        out: The folder for the files that the demo writes.
+        seed: Another seed gives another book.
+    """
+    from fastcard.data.splits import out_of_time_split
+    from fastcard.data.synthetic import loan_book
+    from fastcard.fitting.stages import fit
+    from fastcard.validation.batch_scoring import score_file
+    from fastcard.validation.evaluation import evaluate
+
+    require(1_000 <= rows <= 20_000_000, f"The demo takes 1,000 to 20,000,000 rows, not {rows:,}.")
+    out.mkdir(parents=True, exist_ok=True)
+    # The prefix keeps the demo from replacing a user's own card.json or scored.parquet.
+    earlier, later = out / "demo_earlier_loans.parquet", out / "demo_later_loans.parquet"
+    saved, scored = out / "demo_card.json", out / "demo_scored.parquet"
+    with progress("Making a loan book"):
+        halves = out_of_time_split(loan_book(rows, seed=seed), time="issue_d", test_share=0.25)
+        for half, path in zip(halves, (earlier, later), strict=True):
+            with replacing(path) as draft:
+                open_table(half).frame.sink_parquet(draft)
+        card = fit(earlier, "bad", time="issue_d")
+        card.save(saved)
+        results = {"Development": evaluate(card), "Out of time": evaluate(card, later)}
+        summary = score_file(card, later, scored, keep=["id"], reasons=4)
+    say(*str(card).splitlines())
+    lines = [(name, result.rows, result.auc, result.ks) for name, result in results.items()]
+    show("Results", pl.DataFrame(lines, ["sample", "rows", "AUC", "KS"], orient="row"))
+    say("", f"Saved the card to {saved}.")
+    summarise(summary, scored)
