@@ -40,7 +40,7 @@ def importances(rows: CodedRows, terms: Sequence[Term], method: Forest) -> pl.Da
 
 def unimportant(table: pl.DataFrame, method: Forest) -> dict[str, str]:
     return {
-        name: f"Its share of the forest's importance is {share:.3g}; the least allowed is {method.min_importance:g}."
+        name: f"its share of the forest's importance is {share:.3g}, below min_importance={method.min_importance:g}"
         for name, share in table.iter_rows()
         if share < method.min_importance
     }

@@ -68,7 +68,7 @@ def lasso_path(
         if line[chosen] == 0 and name not in forced:
             later = penalties[chosen:][line[chosen:] != 0]
             entry = f"it enters at {later[0]:.3g}" if len(later) else "no smaller one on the path lets it in"
-            reasons[name] = f"The LASSO leaves it out at the cross-validated penalty, {penalties[chosen]:.3g}; {entry}."
+            reasons[name] = f"the LASSO leaves it out at the cross-validated penalty, {penalties[chosen]:.3g}; {entry}"
     by_feature = {
         "penalty": penalties.repeat(len(names)),
         "feature": names * len(penalties),

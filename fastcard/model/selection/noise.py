@@ -1,7 +1,8 @@
 """Drop the terms whose bins differ no more than a search through noise would make them.
 
 Each term's likelihood-ratio statistic is set against a chi-square with the degrees of freedom that its binning spent.
-The line is drawn by Benjamini and Hochberg's rule, so it is strict among noise and lenient among real predictors.
+The line is drawn by the adaptive step-down rule of Gavrilov, Benjamini and Sarkar: the i-th least of m p-values must
+be under i q / (m + 1 - i (1 - q)). So it is strict among noise and lenient among real predictors.
 """
 
 import math
@@ -16,14 +17,18 @@ from fastcard.model.passes import derivatives
 from fastcard.model.selection.bowl import empty_model
 
 FALSE_DISCOVERY_RATE = 0.2
+GREATEST_P = 0.2
+"""However many of the other terms are real."""
 
 
 def noisy(terms: Sequence[Term], inflation: float) -> dict[str, str]:
     chances = np.array([chance(deviance_saved(term) / inflation, term.spent) for term in terms])
-    lines = FALSE_DISCOVERY_RATE * np.arange(1, len(terms) + 1) / len(terms)
-    line = lines[np.sort(chances) <= lines].max(initial=lines[0])
+    ranks = np.arange(1, len(terms) + 1)
+    lines = FALSE_DISCOVERY_RATE * ranks / (len(terms) + 1 - ranks * (1 - FALSE_DISCOVERY_RATE))
+    lines = lines.clip(max=GREATEST_P)
+    line = lines[np.append(np.sort(chances)[:-1] > lines[:-1], True).argmax()]
     return {
-        term.name: f"Noise: chance alone gives bins this different with p = {p:.2g}; the limit is {line:.2g}."
+        term.name: f"noise: chance alone gives bins this different with p = {p:.2g}, above the limit of {line:.2g}"
         for term, p in zip(terms, chances, strict=True)
         if p > line
     }

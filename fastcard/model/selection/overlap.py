@@ -65,9 +65,9 @@ def correlated(terms: Sequence[Term], matrix: Floats, forced: Collection[str], l
             continue
         rival = staying[likeness.argmax()]
         reasons[terms[place].name] = (
-            f"It duplicates {terms[rival].name!r}: their correlation is 1."
+            f"it duplicates {terms[rival].name!r}: their correlation is 1"
             if matrix[place, rival] > COPY
-            else f"Its correlation with {terms[rival].name!r} is {matrix[place, rival]:.3f}; the limit is {limit:g}."
+            else f"correlation {matrix[place, rival]:.3f} with {terms[rival].name!r}, past max_correlation={limit:g}"
         )
     return reasons
 
@@ -93,10 +93,10 @@ def inflated(terms: Sequence[Term], matrix: Floats, forced: Collection[str], lim
         partner = int(shares[worst].argmax())
         name, other, figure = terms[staying[worst]].name, terms[staying[partner]].name, f"{found[worst]:.4g}"
         if rank[staying[worst]] > rank[staying[partner]]:
-            reasons[name] = f"Its VIF is {figure}, mostly through {other!r}; the limit is {limit:g}."
+            reasons[name] = f"its VIF is {figure}, mostly through {other!r}, above max_vif={limit:g}"
             staying = np.delete(staying, worst)
         else:
-            reasons[other] = f"It does most to raise the VIF of {name!r} to {figure}; the limit is {limit:g}."
+            reasons[other] = f"it does most to raise the VIF of {name!r} to {figure}, above max_vif={limit:g}"
             staying = np.delete(staying, partner)
     return reasons
 

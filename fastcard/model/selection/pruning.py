@@ -15,10 +15,12 @@ from fastcard.model.selection.noise import deviance_saved
 
 BATCH = 48
 """How many new terms join a round, when there are over twice as many in all."""
-LEAST_SHARE = 0.0005
+LEAST_DEVIANCE = 1.0
+"""Gentler than AIC's 2, since each term has already passed a test on its own."""
+LEAST_SHARE = 0.0002
 """The share of the model's saved deviance that a term must add, however many rows make less than that significant."""
-BASE = 2.0
-OPTIMISM = 1.0
+FREE_DEGREES = 8.0
+"""About what a search for cuts spends. Only more is charged, which falls on categories with many levels."""
 
 
 @dataclass
@@ -65,7 +67,8 @@ class Pruning:
         """
         if self.inflation is None:
             return np.zeros(len(spent))
-        by_chance = self.inflation * (BASE + OPTIMISM * np.abs(coefficients).clip(max=1.0) * (spent - 1).clip(0))
+        flattery = 2 * np.abs(coefficients).clip(max=1.0) * (spent - FREE_DEGREES).clip(0)
+        by_chance = self.inflation * (LEAST_DEVIANCE + flattery)
         limits: Floats = np.maximum(by_chance, LEAST_SHARE * self._saved)
         return limits
 
@@ -96,8 +99,8 @@ class Pruning:
             bowl.toggle(place)
             if most is not None and free[place]:
                 self.reasons[terms[place].name] = (
-                    f"It added least (deviance {max(worth[place], 0):.1f}) of {(bowl.inside | ~free).sum() + 1} "
-                    f"features; max_features is {most}."
+                    f"it added least (deviance {max(worth[place], 0):.1f}) of {(bowl.inside | ~free).sum() + 1} "
+                    f"features, above max_features={most}"
                 )
                 if bowl.strayed:
                     break
@@ -132,7 +135,7 @@ class Pruning:
 
 
 def held_at_zero(company: str) -> str:
-    return f"Beside {company} its coefficient would be below 0, so its points would run against its bad rates."
+    return f"wrong sign: beside {company} its coefficient would be below 0, so points would run against its bad rates"
 
 
 def _reason(terms: Sequence[Term], bowl: Bowl, place: int, worth: float, limit: float) -> str:
@@ -145,4 +148,4 @@ def _reason(terms: Sequence[Term], bowl: Bowl, place: int, worth: float, limit: 
 
 
 def _too_little(worth: float, limit: float, company: str) -> str:
-    return f"Redundant: beside {company} it lowers the deviance by {worth:.1f}; it needs {limit:.1f}."
+    return f"redundant: beside {company} it lowers the deviance by {worth:.2f}, and it needs {limit:.2f}"

@@ -92,7 +92,7 @@ class _Candidates:
             best = max(self.terms, key=lambda term: term.iv).name
             raise FitError(
                 f"No feature is left: {rule} removed the last {len(going):,} ({listing(going, 5)}). "
-                f"Of {best!r}, the one with the highest IV: {going[best]} Loosen that rule, or name features in keep."
+                f"The highest IV was that of {best!r} ({going[best]}). Loosen that rule, or name features in keep."
             )
         self.terms = [term for term in self.terms if term.name not in going]
         self.dropped |= going
@@ -100,15 +100,15 @@ class _Candidates:
 
 def _drop_by_limits(left: _Candidates, selection: Selection, drift: Mapping[str, float] | None) -> None:
     flat = [term.name for term in left.terms if np.ptp(term.woe[term.goods + term.bads > 0]) == 0]
-    left.drop("the binning", dict.fromkeys(flat, "Its bins all have the same WOE, so it cannot rank rows."))
+    left.drop("the binning", dict.fromkeys(flat, "no signal: its bins all have the same WOE"))
     if (floor := selection.min_iv) is not None:
-        weak = {t.name: f"Its IV is {t.iv:.4g}; the least allowed is {floor:g}." for t in left.terms if t.iv < floor}
+        weak = {t.name: f"its IV is {t.iv:.4g}, below min_iv={floor:g}" for t in left.terms if t.iv < floor}
         left.drop(f"min_iv={floor:g}", weak)
     if (most := selection.max_psi) is not None:
         require(drift is not None, "max_psi compares periods, so it needs time= to name the application date.")
         drifting = {name: psi for name, psi in (drift or {}).items() if psi > most}
         reasons = {
-            name: f"Its PSI over time reaches {psi:.3g}; the limit is {most:g}." for name, psi in drifting.items()
+            name: f"its PSI over time reaches {psi:.3g}, above max_psi={most:g}" for name, psi in drifting.items()
         }
         left.drop(f"max_psi={most:g}", reasons)
 
@@ -155,7 +155,7 @@ def _idle_reasons(rows: CodedRows, terms: Sequence[Term], idle: Sequence[Term], 
     busy = np.array([term not in idle for term in terms])
     likeness = np.abs(correlation_matrix(rows, terms))[~busy] * busy
     return {
-        term.name: "The model's bounds or orderings hold its coefficient at 0."
+        term.name: "the model's bounds or orderings hold its coefficient at 0"
         if term.name in model.features or not busy.any()
         else held_at_zero(repr(terms[line.argmax()].name))
         for term, line in zip(idle, likeness, strict=True)

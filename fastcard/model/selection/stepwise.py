@@ -46,10 +46,10 @@ def stepwise(
     for place in np.flatnonzero(~search.inside).tolist():
         figure = search.last_worth.get(place, worth[place])
         rival = f", beside {terms[bowl.rival(place)[0]].name!r}" if bowl.inside.any() else ""
-        reasons[terms[place].name] = f"Stepwise by {label}: " + (
-            f"its coefficient would be below 0{rival}."
+        reasons[terms[place].name] = f"stepwise by {label}: " + (
+            f"its coefficient would be below 0{rival}"
             if figure < 0
-            else f"it lowers the deviance by {figure:.2f}{rival}; it needs {limit:.2f}."
+            else f"it lowers the deviance by {figure:.2f}{rival}, and it needs {limit:.2f}"
         )
     return reasons, pl.DataFrame(search.trace, _TRACE, orient="row")
 

@@ -37,7 +37,7 @@ def test_only_the_copies_have_an_infinite_vif():
 def test_a_term_is_not_dropped_for_a_rival_that_has_gone():
     chain = np.array([[1, 0.8, 0.5], [0.8, 1, -0.8], [0.5, -0.8, 1]])
     assert correlated(with_ivs(0.3, 0.2, 0.1), chain, (), 0.7) == {
-        "x1": "Its correlation with 'x0' is 0.800; the limit is 0.7."
+        "x1": "correlation 0.800 with 'x0', past max_correlation=0.7"
     }
     assert correlated(with_ivs(0.3, 0.2, 0.1), chain, ["x1"], 0.7).keys() == {"x0", "x2"}
 

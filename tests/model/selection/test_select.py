@@ -75,7 +75,7 @@ def test_a_copy_and_a_flipped_sign_each_name_their_rival(selection, ridge):
     book = coded_book(rows=10_000)
     book = replace(book, codes=np.vstack([book.codes, book.codes[4], 9 - book.codes[4]]))
     selected = chosen(book, selection, Logistic(ridge=ridge))
-    assert selected.dropped["x6"] == selected.dropped["x7"] == "It duplicates 'x4': their correlation is 1."
+    assert selected.dropped["x6"] == selected.dropped["x7"] == "it duplicates 'x4': their correlation is 1"
     assert "x4" in names(selected)
     assert (selected.fitted.coefficients > 0).all()
     assert "x1" in selected.dropped
@@ -122,7 +122,7 @@ def test_limits_on_iv_and_drift():
     free = Logistic(positive=False)
     assert names(chosen(book, Selection.only(min_iv=floor), free)) == [name for name in ivs if ivs[name] > floor]
     drifted = chosen(book, Selection.only(max_psi=0.1), free, drift={"x0": 0.31, "x3": 0.1})
-    assert drifted.dropped == {"x0": "Its PSI over time reaches 0.31; the limit is 0.1."}
+    assert drifted.dropped == {"x0": "its PSI over time reaches 0.31, above max_psi=0.1"}
     with pytest.raises(OptionError, match="needs time="):
         chosen(book, Selection(max_psi=0.1))
 
