@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fastcard.binning.rule import Groups, Intervals, Rule
 from fastcard.data.categories import CategoryMap
-from fastcard.data.floats import LONG_COLUMN, buffers, comparable, floats
+from fastcard.data.floats import LONG_COLUMN, NATIVE, buffers, comparable, floats
 
 Lookup = Callable[[pl.Series], NDArray[np.uint8]]
 """From a typed column to the slot of each row."""
@@ -19,10 +19,6 @@ _FEW_CUTS = 64
 """Up to here, one vector comparison per cut beats a search."""
 _FEW_ROWS = 128
 """Up to here, a search is quicker whatever the cuts."""
-_NATIVE: dict[type, np.dtype[Any]] = {
-    getattr(pl, name): np.dtype(name.lower())
-    for name in ("Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32", "UInt64", "Float32", "Float64")
-}
 
 
 def lookup(rule: Rule) -> Lookup:
@@ -51,7 +47,7 @@ class _IntervalLookup:
 
     def __call__(self, column: pl.Series) -> NDArray[np.uint8]:
         dtype = column.dtype
-        native, absent = _NATIVE.get(type(dtype)), None
+        native, absent = NATIVE.get(type(dtype)), None
         if self._past_floats and dtype.is_integer():
             return np.array([self._rule.slot(value) for value in column], np.uint8)
         if native is None or (column.has_nulls() and len(column) < LONG_COLUMN):

@@ -4,18 +4,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from importlib import import_module
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fastcard.card.ranges import RangeCounts
+from fastcard.card.ranges import FEWEST_VALUES, RangeCounts
 from fastcard.card.scoring import PURPOSE, Unseen, commonest, refuse_unseen
 from fastcard.data.columns import column, match_columns
-from fastcard.data.source import Block, LocalSource
+from fastcard.data.source import block_rows
 from fastcard.data.table import Data, RawTable, open_table
 from fastcard.data.typed import naming_faults, typed_columns
 from fastcard.errors import OptionError, listing
+from fastcard.progress import advance
+from fastcard.threads import ordered_map
 
 if TYPE_CHECKING:
     from fastcard.card.scorecard import Scorecard
@@ -77,9 +81,12 @@ class Batch:
     def blocks(self, *, check_ranges: bool) -> Iterator[Scored]:
         """The scored blocks in order. A refusal covers all the rows, so it comes just before the iterator ends."""
         card, ranges = self._card, None
-        task = partial(self._score, check_ranges=check_ranges and bool(card.ranges))
+        held = self.table.held
+        sizeable = held is None or held.height >= FEWEST_VALUES
+        task = partial(self._score, check_ranges=check_ranges and sizeable and bool(card.ranges))
         with naming_faults(self.table, card.readings):
-            for scored in LocalSource(self._needed(), self.table.held is not None).map(task):
+            for scored in ordered_map(task, _blocks(self._needed(), in_memory=held is not None)):
+                advance(len(scored.score))
                 self._add_unseen(scored.unseen)
                 if scored.ranges is not None:
                     ranges = scored.ranges if ranges is None else scored.ranges.joined(ranges)
@@ -103,17 +110,36 @@ class Batch:
         kept = (column(name).alias(f"{prefix}{place}") for place, name in enumerate(self._kept))
         return self.table.frame.select(*self._typed.values(), *kept)
 
-    def _score(self, block: Block, check_ranges: bool) -> Scored:
-        scorer, frame = self._card.scorer, block.frame
+    def _score(self, frame: pl.DataFrame, check_ranges: bool) -> Scored:
+        scorer = self._card.scorer
         placed = scorer.place(frame)
         output = scorer.output(placed, points=self._points, reasons=self._reasons)
-        kept = [frame.to_series(place).alias(name) for place, name in enumerate(self._kept, len(self._typed))]
+        for place, name in enumerate(self._kept):
+            output.insert_column(place, frame.to_series(len(self._typed) + place).alias(name))
         return Scored(
-            pl.DataFrame(kept + output.get_columns()) if kept else output,
+            output,
             placed.score,
             scorer.unseen_values(frame, placed) if self._tally else {},
             scorer.range_check.count(frame) if check_ranges else None,
         )
+
+
+def _blocks(rows: pl.LazyFrame, *, in_memory: bool) -> Iterator[pl.DataFrame]:
+    """At least one block. Blocks follow the chunks that Polars holds, since joining two would copy every column."""
+    # Once glibc has freed an allocation this large, it keeps the blocks' work arrays instead of mapping them anew.
+    np.empty(2**24, np.uint8)
+    size, empty = 2 * block_rows(len(schema := rows.collect_schema())), True
+    for frame in [rows.collect(engine="in-memory")] if in_memory else rows.collect_batches():
+        chunks = frame.to_series().chunk_lengths()
+        start = 0
+        for length in chunks if 8 * frame.height >= size * len(chunks) else [frame.height]:
+            parts = -(-length // size)
+            for low, high in pairwise(start + length * part // max(parts, 1) for part in range(parts + 1)):
+                yield frame.slice(low, high - low)
+                empty = False
+            start += length
+    if empty:
+        yield pl.DataFrame(schema=schema)
 
 
 def _score_struct(rows: pl.Series, card: "Scorecard", points: bool, reasons: int) -> pl.Series:

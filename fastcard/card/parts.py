@@ -99,6 +99,7 @@ class Scores(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         lengths = {len(part) for part in msgspec.structs.astuple(self)}
         require(len(lengths) == 1, "The lists of the development scores differ in length.")
+        require(all(abs(score) < 2**31 for score in self.score), "A development score is out of range.")
         require(all(a < b for a, b in pairwise(self.score)), "The development scores must increase.")
 
 

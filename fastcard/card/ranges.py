@@ -47,17 +47,18 @@ class RangeCheck:
             line[: 2 + len(own)] = [*card.ranges[name], *own]
 
     def count(self, typed: pl.DataFrame) -> RangeCounts:
-        columns = [typed.get_column(name).alias("") for name in self._ranges]
+        step = typed.height // _SAMPLE_ROWS | 1
+        sample = typed[np.arange(0, typed.height, step)]
+        columns = [sample.get_column(name) for name in self._ranges]
         narrow = np.array([isinstance(column.dtype, pl.Float32) for column in columns])
         marks = np.where(narrow[:, None], comparable(self._marks, pl.Float32()), self._marks)
-        step = typed.height // _SAMPLE_ROWS | 1
-        sample = np.array([floats(column.gather_every(step)) for column in columns])
-        counts = _count(sample, marks)
+        counts = _count(np.array([floats(column) for column in columns]), marks)
         if step > 1:
             doubtful = np.flatnonzero((counts.present < _TELLING) | (4 * counts.outside > counts.present))
             counts = counts._replace(present=counts.present * step, outside=counts.outside * step)
             for place in doubtful:
-                for part, exact in zip(counts, _count(floats(columns[place])[None], marks[[place]]), strict=True):
+                whole = floats(typed.get_column(columns[place].name))
+                for part, exact in zip(counts, _count(whole[None], marks[[place]]), strict=True):
                     part[place] = exact[0]
         return counts
 
@@ -80,10 +81,12 @@ def _count(values: NDArray[np.float64], marks: NDArray[np.float64]) -> RangeCoun
     for codes in marks.T[2:]:
         present &= values != codes[:, None]
     outside = present & ((values < marks[:, :1]) | (values > marks[:, 1:2]))
-    kept = np.where(present, values, np.nan)
+    if len(values) == 1:  # a whole column, of which few values may be present
+        values = values.take(np.flatnonzero(present), axis=1)
+        outside, present = np.array([[np.count_nonzero(outside)]]), np.ones_like(values, np.bool_)
     return RangeCounts(
         present.sum(axis=1),
         outside.sum(axis=1),
-        np.fmin.reduce(kept, axis=1, initial=np.inf),
-        np.fmax.reduce(kept, axis=1, initial=-np.inf),
+        values.min(axis=1, where=present, initial=np.inf),
+        values.max(axis=1, where=present, initial=-np.inf),
     )

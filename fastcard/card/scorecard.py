@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastcard.atomic import PathLike
 from fastcard.binning.binned import binning_table
 from fastcard.binning.rule import Groups
+from fastcard.card.display import card_html, card_text
 from fastcard.card.parts import Development, Fallback, Feature, Segment, Split, check_partition
 from fastcard.card.scaling import Scaling
 from fastcard.data.readings import Category, Reading, inputs
@@ -20,6 +21,7 @@ from fastcard.errors import listing, require
 from fastcard.storage import save_value
 
 if TYPE_CHECKING:
+    from fastcard.binning.bins import Bins
     from fastcard.card.baselines import Baseline, Codes
     from fastcard.card.scoring import Scorer
     from fastcard.card.single import Score, SingleScorer
@@ -60,6 +62,10 @@ class Scorecard(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         for part in parts:
             agree = isinstance(part.rule, Groups) == isinstance(self.readings[part.name], Category)
             require(agree, f"The reading of {part.name!r} does not suit its rule.")
+        require(bool(parts), "A card needs at least one feature.")
+        for name, (low, high) in self.ranges.items():
+            numeric = not isinstance(self.readings.get(name, Category()), Category)
+            require(numeric and low <= high, f"The range of {name!r} is out of order, or belongs to no numeric column.")
         require(abs(self.log_odds_shift) < 100, f"The log-odds shift {self.log_odds_shift} is out of range.")
         for segment in self.segments:
             lists = [[segment.base], *([*f.points, f.baseline or 0] for f in segment.features)]
@@ -180,6 +186,18 @@ class Scorecard(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         return with_reasons(
             self, baseline, cutoff=cutoff, band=band, data=data, weight=weight, codes=codes, texts=texts
         )
+
+    def bins(self, segment: str | None = None) -> "Bins":
+        """The card's bins, to edit and fit again. A segmented card needs the segment's name."""
+        from fastcard.card.editing import bins_of
+
+        return bins_of(self, segment)
+
+    def __repr__(self) -> str:
+        return card_text(self)
+
+    def _repr_html_(self) -> str:
+        return card_html(self)
 
     def save(self, path: PathLike) -> None:
         save_value(self, path)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -106,7 +105,7 @@ class Scorer:
         self._points_type = pl.Float64() if card.scaling.decimals else pl.Int32()
 
     def __reduce__(self) -> tuple[type["Scorer"], tuple["Scorecard"]]:
-        return Scorer, (msgspec.structs.replace(self.card),)
+        return Scorer, (self.card,)
 
     @cached_property
     def range_check(self) -> RangeCheck:

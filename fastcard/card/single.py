@@ -153,9 +153,6 @@ class SingleScorer:
         self._pd = lru_cache(1 << 14)(card.pd)
         self._match = lru_cache(64)(partial(match_columns, card.inputs, purpose=PURPOSE))
 
-    def __reduce__(self) -> tuple[type["SingleScorer"], tuple["Scorecard"]]:
-        return SingleScorer, (msgspec.structs.replace(self._card),)
-
     def __call__(self, record: Record, reasons: int) -> Score:
         check_count(reasons)
         if type(record) is not dict or not record.keys() >= self._inputs:

@@ -12,7 +12,7 @@ from fastcard.data.nulls import is_null_spelling
 from fastcard.errors import DataError
 
 _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
-_FEW_ROWS = 200
+_FEW_ROWS = 1000
 _VIEW = np.dtype((np.uint64, 2))
 _EXAMPLES = 512
 _BUCKET_BITS = 12
@@ -77,29 +77,33 @@ class CategoryMap:
         examples = np.arange(0, len(views), len(views) // _EXAMPLES | 1)
         if absent is not None:
             examples = examples[absent[examples] == 0]
-        # A bucket with no example of its own holds the first, whose view no row in that bucket can have.
-        owners = np.zeros(1 << _BUCKET_BITS, np.intp)
-        owners[_buckets(views[examples])] = np.arange(len(examples))
-        kept = np.append(0, owners[owners > 0])
-        if not len(examples) or len(kept) > _EXAMPLES // 2:
+        shown = views.take(examples, axis=0)
+        if (shown.view(np.uint32)[:, 0] <= 4).all():  # a view starts with the length and the first four bytes
+            views, shown = views[:, :1].copy(), shown[:, :1]
+        owner_by_bucket = dict(zip(_buckets(shown).tolist(), examples.tolist(), strict=True))
+        if not 0 < len(owner_by_bucket) <= _EXAMPLES // 2:
             return self._from_text(column)
-        by_example = np.zeros(len(examples), np.uint8)
-        by_example[kept] = self._from_text(column.gather(examples[kept]))
+        used, owners = np.array(list(owner_by_bucket)), np.array(list(owner_by_bucket.values()))
+        # An empty bucket holds the view of another, which no row that falls in it can have.
+        view_table = views[owners[:1]].repeat(1 << _BUCKET_BITS, axis=0)
+        code_table = np.zeros(1 << _BUCKET_BITS, np.uint8)
+        view_table[used], code_table[used] = views[owners], self._from_text(column[owners])
         buckets = _buckets(views)
-        codes = by_example.take(owners).take(buckets, mode="wrap")
-        differing = views.take(examples.take(owners), axis=0).take(buckets, axis=0, mode="wrap") != views
-        other = differing.view(np.uint16).ravel() != 0
+        codes = code_table.take(buckets, mode="wrap")
+        differing = view_table.take(buckets, axis=0, mode="wrap") != views
+        other = differing.view(f"u{views.shape[1]}").ravel() != 0
         if absent is not None:
             codes += absent * (self._codes[-1] - codes)
             other &= absent == 0
         if len(rows := np.flatnonzero(other)):
-            codes[rows] = self._from_text(column.gather(rows))
+            codes[rows] = self._from_text(column[rows])
         return codes
 
     def _from_text(self, column: pl.Series) -> NDArray[np.uint8]:
         if len(column) <= _FEW_ROWS:
-            known = self._by_text
-            return np.array([known[t] if t in known else self._otherwise(t) for t in column.to_list()], np.uint8)
+            texts, known = column.to_list(), self._by_text
+            code = {text: known[text] if text in known else self._otherwise(text) for text in set(texts)}
+            return np.frombuffer(bytearray(map(code.__getitem__, texts)), np.uint8)
         positions = column.cast(self._enum, strict=False).to_physical()
         if not positions.has_nulls():
             return self._codes.take(positions.to_numpy(), mode="wrap")
@@ -114,7 +118,10 @@ class CategoryMap:
 
 
 def _buckets(views: NDArray[np.uint64]) -> NDArray[np.int64]:
-    keys = views[:, 0] + views[:, 1]
-    keys *= _MIXER
+    if views.shape[1] == 1:
+        keys = views[:, 0] * _MIXER
+    else:
+        keys = views[:, 0] + views[:, 1]
+        keys *= _MIXER
     keys >>= np.uint64(64 - _BUCKET_BITS)
     return keys.view(np.int64)

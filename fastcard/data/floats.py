@@ -9,14 +9,20 @@ from numpy.typing import NDArray
 LONG_COLUMN = 16_384
 """From here on, reading a column's own Arrow buffers repays the import of pyarrow."""
 
+NATIVE: dict[type, np.dtype[Any]] = {
+    getattr(pl, name): np.dtype(name.lower())
+    for name in ("Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32", "UInt64", "Float32", "Float64")
+}
 _NAN = pl.Series([np.nan])
 
 
 def floats(column: pl.Series) -> NDArray[np.float64]:
-    """The values as Float64, with NaN for null. Filling first is five times quicker than leaving it to `to_numpy`."""
+    """The values as Float64, with NaN for null. A long column is filled first: five times quicker than `to_numpy`."""
+    if len(column) < LONG_COLUMN and type(column.dtype) in NATIVE:
+        return column.to_numpy().astype(np.float64, copy=False)
     if column.dtype != pl.Float64:
         column = column.cast(pl.Float64)
-    if column.has_nulls() and len(column) >= LONG_COLUMN:
+    if column.has_nulls():
         column = column.alias("")  # Series methods read a name such as ^a.*$ as a pattern
         column = column.zip_with(column.is_not_null(), _NAN)
     return column.to_numpy()

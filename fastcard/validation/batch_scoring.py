@@ -1,5 +1,6 @@
 """Scoring files into a file, with a summary of what was scored."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import copy_context
 from pathlib import Path
@@ -65,8 +66,10 @@ def score_file(
     """
     suffix = Path(out).suffix.lower()
     require(suffix in _SINKS, f"Cannot write {out}: name a .parquet or .csv file.")
-    check_output(out)
+    target = check_output(out)
     batch = Batch(card, data, keep=keep, points=points, reasons=reasons, tally=True)
+    if target.exists() and batch.table.held is None and not batch.table.paths:
+        _spare_scanned(batch.table.frame, target)
     if suffix == ".csv":
         unfit = [name for name, kind in batch.schema.items() if kind.is_nested() or kind in (pl.Binary, pl.Duration)]
         require(not unfit, f"CSV cannot hold the type of {listing(unfit)}. Write Parquet, or do not keep it.")
@@ -89,6 +92,17 @@ def score_file(
         for name, rows in sorted(batch.unseen_rows.items(), key=lambda item: (-item[1], item[0]))
     ]
     return Summary(int(scores.rows.sum()), batch.table.set_aside, fallbacks, scores, _score_psi(card, scores))
+
+
+def _spare_scanned(frame: pl.LazyFrame, target: Path) -> None:
+    """Refuse to replace a file that a query reads. Its plan names only the first of many, so any near one counts."""
+    for listed in re.findall(r"SCAN \[(.*)\]", frame.explain(optimized=False)):
+        *named, last = [Path(name) for name in listed.split(", ")]
+        check_output(target, [listed, *named, last])
+        if last.name.endswith("other sources"):
+            folder = next(folder for folder in named[0].resolve().parents if "=" not in folder.name)
+            near = target.suffix == named[0].suffix and target.is_relative_to(folder)
+            require(not near, f"Cannot write {target}: it may be one of the files scanned. Choose a new output path.")
 
 
 def _sink(
