@@ -106,6 +106,7 @@ def categories(settings: Settings) -> None:
                 "Fit": duration(fit.seconds),
                 "Its bins on the card": fit.result.table().filter(pl.col("feature").is_in(text)).height if text else "",
                 "Held-out AUC": f"{auc(with_fastcard.fitted(fit.result), held_out):.4f}",
+                "Why it was dropped": "".join(fit.result.dropped().filter(pl.col("feature").is_in(text))["reason"]),
             }
         )
     table(f"Three numeric columns and one of text, {rows:,} rows", lines)
