@@ -15,6 +15,8 @@ _HOMES = {
     "fit_bins": "fitting.stages",
     "select": "fitting.selecting",
     "evaluate": "validation.evaluation",
+    "monitor": "validation.monitoring",
+    "migration": "validation.accounts",
     "load": "card.files",
     "Manual": "binning.manual",
     "Scaling": "card.scaling",
@@ -26,6 +28,7 @@ _HOMES = {
     "MonotoneQuantile": "binning.methods.choices",
     "Optimal": "binning.methods.choices",
     "Quantile": "binning.methods.choices",
+    "to_sql": "export.sql",
     "FastcardError": "errors",
     "Raw": "data.raw",
     "read": "data.read",
@@ -37,6 +40,8 @@ _HOMES = {
     "Forest": "model.selection.options",
 }
 _MODULES = {
+    "deploy": "export.deploy",
+    "decide": "validation.decide",
     "metrics": "validation.metrics",
     "prepare": "data.prepare",
 }

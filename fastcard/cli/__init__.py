@@ -9,6 +9,8 @@ COMMANDS = {
     "demo": ("demo", "Fit, judge and use a card on a synthetic loan book."),
     "fit": ("fit", "Fit a scorecard to a loan book."),
     "score": ("score", "Score files with a card."),
+    "evaluate": ("evaluate", "Measure a card on rows whose outcomes are known."),
+    "monitor": ("monitor", "Compare new rows with the development sample of a card."),
 }
 """Each command's module, which has a function of the command's name, and its line of help."""
 

@@ -185,19 +185,29 @@ def swap_sets(
         rate = min(1.0, float(weights[was].sum() / weights.sum())) if len(was) else 0.0
         new_cutoff = matching_cutoff(ScoreCounts.distribution(new, sample.weight, higher_is), rate)
     new_cutoff = math.inf if new_cutoff is None else new_cutoff
-    cell = 2 * ~was + ~approves(new, new_cutoff, higher_is)
+    cell = swap_cells(old, new, old_cutoff, new_cutoff, higher_is)
     rows, total, bads = (np.bincount(cell, column, 4) for column in (None, weights, weights * sample.bad))
+    return swap_sets_of(old_cutoff, new_cutoff, np.array([rows, total, total * (bad is not None), bads]))
+
+
+def swap_cells(
+    old: NDArray[Any], new: NDArray[Any], old_cutoff: float, new_cutoff: float, higher_is: Direction = "safer"
+) -> NDArray[np.int64]:
+    cells: NDArray[np.int64] = 2 * ~approves(old, old_cutoff, higher_is) + ~approves(new, new_cutoff, higher_is)
+    return cells
+
+
+def swap_sets_of(old_cutoff: float, new_cutoff: float, sums: Floats) -> SwapSets:
+    """`sums` has four lines by `swap_cells`: rows, weight, the weight with an outcome, and that of bads."""
 
     def summary(**members: list[int]) -> pl.DataFrame:
-        picks = np.array([np.isin(range(4), cells) for cells in members.values()])
+        rows, total, known, bads = sums @ np.array([np.isin(range(4), cells) for cells in members.values()]).T
         return frame(
             set=pl.Series(list(members)),
-            rows=picks @ rows,
-            share=ratio(picks @ total, total.sum()),
-            bad_rate=ratio(picks @ bads, picks @ total) * (np.nan if bad is None else 1),
-            not_defined=reasons(
-                (picks @ rows == 0, "the set is empty"), (bad is None, "there are no outcomes"), size=len(picks)
-            ),
+            rows=rows.astype(np.int64),
+            share=ratio(total, sums[1].sum()),
+            bad_rate=ratio(bads, known),
+            not_defined=reasons((rows == 0, "the set is empty"), (known == 0, "there are no outcomes"), size=len(rows)),
         )
 
     table = summary(both_approve=[0], swap_out=[1], swap_in=[2], both_decline=[3])

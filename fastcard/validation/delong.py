@@ -43,36 +43,42 @@ class AucComparison(msgspec.Struct, frozen=True):
     not_defined: str | None = None
 
 
-def _quantile(level: float) -> float:
+def quantile(level: float) -> float:
     require(0 < level < 1, f"level must lie between 0 and 1, such as 0.95, not {level}.")
     return -NormalDist().inv_cdf((1 - level) / 2)
 
 
-def _placements(counts: ScoreCounts) -> tuple[Floats, Floats]:
+def placements(counts: ScoreCounts) -> tuple[Floats, Floats]:
     """Per score: that of a good, and that of a bad."""
     goods, bads = counts.goods / counts.goods.sum(), counts.bads / counts.bads.sum()
     return bads.cumsum() - bads / 2, 1 - (goods.cumsum() - goods / 2)
 
 
-def _std_error(*classes: tuple[Floats, Floats, Floats]) -> tuple[float, None] | tuple[None, str]:
-    """From each class's deviations from the mean, weights and squared weights. Otherwise, why there is none."""
+def spread(deviation: Floats, weight: Floats, squared: Floats) -> Floats:
+    """For one class: the sums of (weight * deviation)^2, of the weights, and of their squares. They add up."""
+    return np.array([(squared * deviation**2).sum(), weight.sum(), squared.sum()])
+
+
+def _std_error(*spreads: Floats) -> tuple[float, None] | tuple[None, str]:
+    """From each class's `spread`. Otherwise, why there is none."""
     variance = 0.0
-    for deviation, weight, squared in classes:
-        spare = weight.sum() ** 2 - squared.sum()  # n (n - 1) for weights of 1
-        if spare <= ROUNDING * squared.sum():
+    for deviations, weight, squared in spreads:
+        spare = weight**2 - squared  # n (n - 1) for weights of 1
+        if spare <= ROUNDING * squared:
             return None, "a standard error needs at least 2 goods and 2 bads"
-        variance += float((squared * deviation**2).sum() / spare)
+        variance += float(deviations / spare)
     return (math.sqrt(variance), None) if variance > ROUNDING**2 else (None, "the ranks show no variation")
 
 
 def auc_interval(counts: ScoreCounts, *, level: float = 0.95) -> AucInterval:
     """AUC with DeLong's standard error and a normal interval, held within 0 and 1."""
-    reach, area = _quantile(level), auc(counts)
+    reach, area = quantile(level), auc(counts)
     if area is None:
         return AucInterval(None, level, not_defined=counts.not_defined)
-    of_good, of_bad = _placements(counts)
+    of_good, of_bad = placements(counts)
     error, why = _std_error(
-        (of_good - area, counts.goods, counts.goods_squared), (of_bad - area, counts.bads, counts.bads_squared)
+        spread(of_good - area, counts.goods, counts.goods_squared),
+        spread(of_bad - area, counts.bads, counts.bads_squared),
     )
     if error is None:
         return AucInterval(area, level, not_defined=why)
@@ -85,22 +91,26 @@ def _row_placements(bad: Flags, risk: NDArray[Any], weight: Floats | None) -> tu
     entry = len(counts) - 1 - rank
     area = auc(counts)
     assert area is not None
-    return area, np.column_stack(_placements(counts)).ravel().take(2 * entry + bad)
+    return area, np.column_stack(placements(counts)).ravel().take(2 * entry + bad)
 
 
 def compare_auc(
     bad: ArrayLike, first: ArrayLike, second: ArrayLike, weight: ArrayLike | None = None, *, level: float = 0.95
 ) -> AucComparison:
     """The paired DeLong test of two risks (higher is riskier, so negate points) for the same rows."""
-    reach, sample = _quantile(level), Sample.of(bad, weight, first=first, second=second)
+    quantile(level)
+    sample = Sample.of(bad, weight, first=first, second=second)
     if why := why_one_class(len(sample.bad), int(np.count_nonzero(sample.bad))):
         return AucComparison(None, None, None, level, not_defined=why)
     (one, one_rows), (two, two_rows) = (_row_placements(sample.bad, risk, sample.weight) for risk in sample.columns)
-    difference = one - two
-    deviation, weights = one_rows - two_rows - difference, sample.weights()
-    error, why = _std_error(
-        *((deviation[side], weights[side], weights[side] ** 2) for side in (~sample.bad, sample.bad))
-    )
+    deviation, weights = one_rows - two_rows - (one - two), sample.weights()
+    spreads = (spread(deviation[side], weights[side], weights[side] ** 2) for side in (~sample.bad, sample.bad))
+    return paired_test(one, two, *spreads, level=level)
+
+
+def paired_test(one: float, two: float, goods: Floats, bads: Floats, *, level: float) -> AucComparison:
+    """From the two AUCs, and each class's `spread` of the difference in placements about theirs."""
+    reach, difference, (error, why) = quantile(level), one - two, _std_error(goods, bads)
     if error is None:
         return AucComparison(one, two, difference, level, not_defined=why)
     z, low, high = difference / error, max(-1.0, difference - reach * error), min(1.0, difference + reach * error)

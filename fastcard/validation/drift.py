@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from fastcard.errors import DataError, require
 from fastcard.validation.bands import BandChoice, Bands, band_cuts
@@ -56,7 +56,7 @@ def _aligned(expected: PerBin, actual: PerBin) -> tuple[list[Any] | None, Floats
     return keys, before, after
 
 
-def _terms(expected: Floats, actual: Floats, empty_expected: float, empty_actual: float) -> Floats:
+def _terms(expected: Floats, actual: Floats, empty_expected: float, empty_actual: float | Floats) -> Floats:
     """Each bin's part of the PSI. An empty side takes a small share, but never more than the other side has."""
     before = np.where(expected > 0, expected, np.minimum(empty_expected, actual))
     after = np.where(actual > 0, actual, np.minimum(empty_actual, expected))
@@ -64,44 +64,57 @@ def _terms(expected: Floats, actual: Floats, empty_expected: float, empty_actual
     return np.where(before == after, 0.0, terms)
 
 
-def _judge(psi: float, table: pl.DataFrame, shares: tuple[Floats, Floats], sizes: tuple[float, float]) -> Stability:
-    """With no real shift, PSI is about (1/n + 1/m) times a chi-square with one degree of freedom fewer than bins."""
+def _shares(expected: Floats, actual: Floats) -> tuple[Floats, Floats]:
+    return ratio(expected, expected.sum()), ratio(actual, actual.sum(axis=-1, keepdims=True))
+
+
+def psi_terms(expected: Floats, actual: Floats) -> Floats:
+    """Each bin's part of the PSI, along the last axis. NaN where a side has no rows."""
+    return _terms(*_shares(expected, actual), EMPTY_SHARE, EMPTY_SHARE)
+
+
+def verdicts(
+    expected: Floats, actual: Floats, old_size: float, new_sizes: Floats, significance: float = SIGNIFICANCE
+) -> dict[str, list[Any]]:
+    """The fields of a `Stability`, bar the table, for each line of `actual`.
+
+    With no real shift, PSI is about (1/n + 1/m) times a chi-square with one degree of freedom fewer than bins.
+    """
     from scipy.special import chdtrc, chdtri, rel_entr
 
-    if min(sizes) < FEWEST_ROWS * (1 - ROUNDING):
-        return Stability(psi, table, not_defined=f"a status needs at least {FEWEST_ROWS} rows on each side")
-    pooled = np.average(shares, axis=0, weights=sizes)
-    df = int(np.count_nonzero(pooled)) - 1
-    if not df:
-        return Stability(psi, table, "stable", 0.0, 1.0)
-    noise = 1 / sizes[0] + 1 / sizes[1]
-    adjusted = max(0.0, float(_terms(*shares, 0.5 / sizes[0], 0.5 / sizes[1]).sum()) - df * noise)
-    g_statistic = 2 * sum(size * rel_entr(share, pooled).sum() for share, size in zip(shares, sizes, strict=True))
-    p_value = float(chdtrc(df, max(0.0, g_statistic)))
-    if p_value >= SIGNIFICANCE and (adjusted >= WATCH or noise * chdtri(df, SIGNIFICANCE) >= ACT):
-        return Stability(psi, table, None, adjusted, p_value, "there are too few rows to tell a shift from chance")
-    return Stability(
-        psi, table, "act" if adjusted >= ACT else "watch" if adjusted >= WATCH else "stable", adjusted, p_value
-    )
-
-
-def _shares(expected: Floats, actual: Floats) -> tuple[Floats, Floats]:
-    return ratio(expected, expected.sum()), ratio(actual, actual.sum())
-
-
-def _index(expected: Floats, actual: Floats) -> tuple[float | None, Floats]:
-    if not (expected.any() and actual.any()):
-        return None, np.full(len(expected), np.nan)
-    terms = _terms(*_shares(expected, actual), EMPTY_SHARE, EMPTY_SHARE)
-    return float(terms.sum()), terms
+    small = np.minimum(old_size, new_sizes) < FEWEST_ROWS * (1 - ROUNDING)
+    (before, after), old, new = _shares(expected, actual), max(old_size, 1), np.maximum(new_sizes, 1)[:, None]
+    pooled = (before * old + after * new) / (old + new)
+    df, noise = np.count_nonzero(pooled, axis=1) - 1, 1 / old + 1 / new[:, 0]
+    adjusted = np.maximum(0.0, _terms(before, after, 0.5 / old, 0.5 / new).sum(axis=1) - df * noise)
+    g_statistic = 2 * (old * rel_entr(before, pooled) + new * rel_entr(after, pooled)).sum(axis=1)
+    p_value = np.where(df > 0, chdtrc(np.maximum(df, 1), np.maximum(0.0, g_statistic)), 1.0)
+    by_chance = np.where(df > 0, noise * chdtri(np.maximum(df, 1), SIGNIFICANCE), 0.0)
+    cases = {
+        "there are no expected rows": np.full(len(actual), not expected.any()),
+        "there are no actual rows": ~actual.any(axis=1),
+        f"a status needs at least {FEWEST_ROWS} rows on each side": small,
+        "there are too few rows to tell a shift from chance": (p_value >= significance)
+        & ((adjusted >= WATCH) | (by_chance >= ACT)),
+    }
+    why = np.select(list(cases.values()), list(cases), "")
+    empty = ~(actual.any(axis=1) & expected.any())
+    status = np.select([adjusted >= ACT, adjusted >= WATCH], ["act", "watch"], "stable")
+    unknown = {
+        "psi": (psi_terms(expected, actual).sum(axis=1), empty),
+        "adjusted": (adjusted, small | empty),
+        "p_value": (p_value, small | empty),
+        "status": (status, why != ""),
+        "not_defined": (why, why == ""),
+    }
+    return {name: np.where(hidden, np.array(None), values).tolist() for name, (values, hidden) in unknown.items()}
 
 
 def _stability(bins: Mapping[str, Any], expected: Floats, actual: Floats, sizes: tuple[float, float]) -> Stability:
-    (index, terms), shares = _index(expected, actual), _shares(expected, actual)
-    table = frame(**bins, expected=shares[0], actual=shares[1], psi=terms)
-    if index is None:
-        return Stability(None, table, not_defined=f"there are no {'actual' if expected.any() else 'expected'} rows")
-    return _judge(index, table, shares, sizes)
+    before, after = _shares(expected, actual)
+    found = verdicts(expected, actual[None], sizes[0], np.array(sizes[1:]))
+    table = frame(**bins, expected=before, actual=after, psi=psi_terms(expected, actual))
+    return Stability(table=table, **{name: line[0] for name, line in found.items()})
 
 
 def psi(expected: PerBin, actual: PerBin) -> float | None:
@@ -115,7 +128,7 @@ def psi(expected: PerBin, actual: PerBin) -> float | None:
             f"PSI takes a count or share per bin, and {len(before):,} values look like raw scores: use psi_of_samples. "
             f"Give more than {MOST_BINS} real bins as dicts."
         )
-    return _index(before, after)[0]
+    return float(psi_terms(before, after).sum()) if before.any() and after.any() else None
 
 
 def _size(counts: Floats, rows: float | None, name: str) -> float:
@@ -155,6 +168,13 @@ def _outer_cuts(expected: ScoreCounts, actual: ScoreCounts) -> list[float]:
     )
 
 
+def stability_bands(expected: ScoreCounts, actual: ScoreCounts, bands: BandChoice) -> Bands:
+    cuts = band_cuts(expected, bands)
+    if bands is None or isinstance(bands, int | np.integer):
+        cuts = np.union1d(cuts, _outer_cuts(expected, actual))
+    return Bands(cuts, expected.higher_is)
+
+
 def score_stability(
     expected: ScoreCounts | ArrayLike, actual: ScoreCounts | ArrayLike, bands: BandChoice = 10
 ) -> Stability:
@@ -166,10 +186,7 @@ def score_stability(
     if directions[0] != directions[-1]:
         raise DataError("One table holds scores and the other risks. Build both in the same way.")
     sides = _with_missing(expected, "expected", directions[0]), _with_missing(actual, "actual", directions[0])
-    cuts = band_cuts(sides[0][0], bands)
-    if bands is None or isinstance(bands, int | np.integer):
-        cuts = np.union1d(cuts, _outer_cuts(sides[0][0], sides[1][0]))
-    banded = Bands(cuts, directions[0])
+    banded = stability_bands(sides[0][0], sides[1][0], bands)
     bins = frame(**banded.columns())
     if any(missing for _, missing in sides):
         bins = pl.concat([bins, bins.clear(1)])
@@ -210,12 +227,17 @@ def migration(
     banded = Bands.of(ScoreCounts.distribution(sample.columns[0], sample.weight, higher_is), bands)
     size = len(banded)
     cell = banded.place(sample.columns[0]) * size + banded.place(sample.columns[1])
-    moved = np.bincount(cell, sample.weight, size * size).reshape(size, size)
+    return migration_of(banded, *(np.bincount(cell, weights, size * size) for weights in (None, sample.weight)))
+
+
+def migration_of(banded: Bands, rows: NDArray[Any], weight: NDArray[Any]) -> Migration:
+    """From the rows and weights of each pair of bands, the later band varying fastest."""
+    moved = weight.reshape(len(banded), len(banded))
     start, end = np.indices(moved.shape) + 1
     table = frame(
         from_band=start.ravel(),
         to_band=end.ravel(),
-        rows=np.bincount(cell, minlength=size * size),
+        rows=rows,
         share=ratio(moved, moved.sum()).ravel(),
         share_of_band=ratio(moved, moved.sum(axis=1, keepdims=True)).ravel(),
     )

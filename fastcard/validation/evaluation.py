@@ -19,7 +19,7 @@ from fastcard.validation.delong import auc_interval
 from fastcard.validation.development import development_counts
 from fastcard.validation.ranking import ks
 from fastcard.validation.results import Result, figure, set_aside_lines
-from fastcard.validation.rows import BAD_ROW, Rows, left_open
+from fastcard.validation.rows import BAD_ROW, Rows, left_open, require_card
 from fastcard.validation.samples import Floats
 from fastcard.validation.score_counts import ScoreCounts
 from fastcard.validation.separation import AucReading, KsReading, separation
@@ -111,7 +111,7 @@ def evaluate(
     segments: list[tuple[Any, ...]] = []
     if data is None:
         require(all(given is None for given in (target, bad, good, weight)), "target, bad, good and weight need data.")
-        require(isinstance(card, Scorecard), f"Give a card and then the data, not {type(card).__name__} alone.")
+        require_card(card)
         own, counts = card.development, development_counts(card)
         statuses, weighed_by, set_aside = own.statuses, own.weight, own.set_aside | left_open(own.statuses)
         unseen_rows, unseen = 0, pl.DataFrame(schema=UNSEEN)

@@ -1,5 +1,6 @@
 """How results print themselves, and how they become JSON."""
 
+import json
 from typing import Any
 
 import msgspec
@@ -26,7 +27,8 @@ class Result(msgspec.Struct, frozen=True, eq=False):
     def to_json(self) -> str:
         """Every field but the score tables. Tables are lists of objects; what is not defined, or infinite, is null."""
         fields = {name: value for name, value in msgspec.structs.asdict(self).items() if type(value) is not ScoreCounts}
-        return msgspec.json.format(msgspec.json.encode(fields, enc_hook=_plain)).decode()
+        # msgspec turns NaN and infinity into null; the standard library writes ASCII, which any terminal can carry.
+        return json.dumps(msgspec.json.decode(msgspec.json.encode(fields, enc_hook=_plain)), indent=2)
 
 
 def _plain(value: Any) -> Any:

@@ -59,6 +59,12 @@ class Census(NamedTuple):
     """Why no outcomes were used, if none were."""
 
 
+def require_card(card: object) -> None:
+    require(
+        isinstance(card, Scorecard), f"A card is needed here, not {type(card).__name__}. fc.load opens a saved one."
+    )
+
+
 def has_column(name: str | None, present: Iterable[str]) -> bool:
     return name is not None and name.strip().casefold() in {other.strip().casefold() for other in present}
 
@@ -78,9 +84,7 @@ class Rows:
         good: object = None,
         weight: str | Literal[False] | None = None,
     ) -> None:
-        require(
-            isinstance(card, Scorecard), f"Give a card first, not {type(card).__name__}. fc.load opens a saved one."
-        )
+        require_card(card)
         require(not weight or isinstance(weight, str), f"weight= must name a column, or be False, not {weight!r}.")
         own = card.development
         self.required = outcomes == "required"

@@ -15,6 +15,7 @@ from fastcard.card.ranges import RangeCounts
 from fastcard.card.scorecard import MOST_TICKS, Scorecard
 from fastcard.card.scoring import PURPOSE, Placed, Scorer, commonest, refuse_unseen
 from fastcard.data.typed import typed_columns
+from fastcard.errors import require
 from fastcard.validation.grouping import KEY, Grouping, Parter
 from fastcard.validation.rows import BAD_ROW, GOOD_ROW, KINDS, OPEN_ROW, Census, Kept, Rows
 from fastcard.validation.samples import Floats, Integers
@@ -25,6 +26,7 @@ from fastcard.validation.sums import Sums
 UNSEEN = pl.Schema({"feature": pl.String(), "rows": pl.Int64(), "values": pl.String()})
 UNSEEN_BIN = "(no bin)"
 MOST_UNSEEN_VALUES = 1000
+MOST_SEGMENTS = 256
 _GROUP_SHIFT = 41
 """A score's key holds, from the top: the group, the segment (8 bits), the ticks (31) and the row's kind (2)."""
 _SEGMENT_SHIFT = 33
@@ -134,6 +136,7 @@ def _shown(text: str | None) -> str:
 
 
 def tally(card: Scorecard, rows: Rows, grouping: Grouping | None = None, *, slots: bool = False) -> Tally:
+    require(len(card.segments) <= MOST_SEGMENTS, f"A card of more than {MOST_SEGMENTS} segments cannot be measured.")
     columns = list(typed_columns(rows.table, card.readings, PURPOSE).values())
     parter = grouping and grouping.parter
     counter = SlotCounter(card) if slots else None

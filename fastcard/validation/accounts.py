@@ -1,0 +1,142 @@
+"""`fc.migration`: how the same accounts moved between score bands, from one scoring to the next."""
+
+from functools import partial
+from typing import Literal, NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from fastcard.card.scorecard import Scorecard
+from fastcard.card.scoring import PURPOSE, Scorer
+from fastcard.data.canonical import canonical_series
+from fastcard.data.columns import column, match_column
+from fastcard.data.floats import floats
+from fastcard.data.readings import Number, Reading
+from fastcard.data.table import Data
+from fastcard.data.typed import naming_faults, typed_columns
+from fastcard.errors import DataError, listing
+from fastcard.progress import stage
+from fastcard.validation.bands import BandChoice, Bands
+from fastcard.validation.development import development_counts
+from fastcard.validation.drift import Migration, migration_of
+from fastcard.validation.results import Result, figure
+from fastcard.validation.rows import Kept, Rows
+from fastcard.validation.tally import tally
+
+ACCOUNTS_PER_PASS = 4_000_000
+_ID = "fastcard:id"
+
+
+class AccountMigration(Result, frozen=True, eq=False, kw_only=True):
+    """`table` has a row per pair of bands, and `bands` their limits. The shares are of the matched accounts."""
+
+    matched: int
+    only_before: int
+    only_after: int
+    stayed: float | None
+    safer: float | None
+    riskier: float | None
+    table: pl.DataFrame
+    bands: pl.DataFrame
+
+    matrix = Migration.matrix
+
+    def sections(self) -> list[str | tuple[str, pl.DataFrame]]:
+        shares = (f"{name} {figure(getattr(self, name), form='.1%')}" for name in ("stayed", "safer", "riskier"))
+        return [
+            f"Accounts: {self.matched:,} matched, {self.only_before:,} only before, {self.only_after:,} only after",
+            f"Moves: {', '.join(shares) if self.matched else figure(None, 'no ID is in both')}",
+            ("Shares of each earlier band, by later band", self.bands.hstack(self.matrix().drop("from_band"))),
+        ]
+
+
+class _Side(NamedTuple):
+    name: str
+    rows: Rows
+    id: str
+    size: int
+
+
+def migration(
+    card: Scorecard,
+    before: Data,
+    after: Data,
+    *,
+    id: str,
+    score: str | None = None,
+    bands: BandChoice = 10,
+    weight: str | Literal[False] | None = None,
+    check_ranges: bool = True,
+) -> AccountMigration:
+    """Match two tables by `id`, and count the moves between the bands of the card's development scores.
+
+    Both tables are scored, unless `score` names a column in which each already has its scores. Weights are those
+    of `before`.
+    """
+    stage("Scoring")
+    sides = []
+    for name, data in (("before", before), ("after", after)):
+        rows = Rows(card, data, "unused", [id, score], weight=weight if name == "before" else False)
+        key = match_column(id, rows.table.schema, f"to match accounts in `{name}`")
+        if score is None:
+            size = int(tally(card, rows).checked(check_ranges).counts(outcomes=False).rows.sum())
+        else:
+            with naming_faults(rows.table, {}):
+                size = rows.source.summarise(_height)
+        sides.append(_Side(name, rows, key, size))
+    banded = Bands.of(development_counts(card), bands)
+    as_text = not all(side.rows.table.schema[side.id].is_integer() for side in sides)
+    # IDs are dealt into parts by their hash, and one part is held at a time.
+    parts = -(-max(1, *(side.size for side in sides)) // ACCOUNTS_PER_PASS)
+    moved, totals = np.zeros((2, len(banded) ** 2)), np.zeros(2, np.int64)
+    for part in range(parts):
+        old, new = (_accounts(card, side, score, banded, as_text, (part, parts)) for side in sides)
+        both = old.join(new, on="id", maintain_order="left")
+        cell = both["band"].to_numpy().astype(np.intp) * len(banded) + both["band_right"].to_numpy()
+        weights = both["weight"].to_numpy() if "weight" in both else None
+        moved += [np.bincount(cell, line, moved.shape[1]) for line in (None, weights)]
+        totals += [old.height, new.height]
+    matched = int(moved[0].sum())
+    return AccountMigration(
+        matched=matched,
+        only_before=int(totals[0]) - matched,
+        only_after=int(totals[1]) - matched,
+        **msgspec.structs.asdict(migration_of(banded, moved[0].astype(np.int64), moved[1])),
+    )
+
+
+def _height(frame: pl.LazyFrame) -> int:
+    return int(frame.select(pl.len()).collect().item())
+
+
+def _accounts(
+    card: Scorecard, side: _Side, score: str | None, banded: Bands, as_text: bool, part: tuple[int, int]
+) -> pl.DataFrame:
+    readings: dict[str, Reading] = card.readings if score is None else {score: Number()}
+    typed = typed_columns(side.rows.table, readings, PURPOSE if score is None else "for score=")
+    task = partial(_bands, by=card.scorer if score is None else score, banded=banded, as_text=as_text, part=part)
+    (frames, no_id, no_score), _ = side.rows.total([*typed.values(), column(side.id).alias(_ID)], readings, task)
+    for name, count in ((side.id, no_id), (score, no_score)):
+        if count:
+            raise DataError(f"In `{side.name}`, {name!r} is missing in {count:,} rows. Fill or drop those rows.")
+    accounts = pl.concat(frames, rechunk=True)
+    if accounts["id"].n_unique() < accounts.height:
+        repeated = accounts["id"].filter(accounts["id"].is_duplicated()).unique().sort()
+        raise DataError(f"In `{side.name}`, {side.id!r} repeats: {listing(repeated, 3)}. Keep one row per account.")
+    return accounts
+
+
+def _bands(
+    kept: Kept, by: Scorer | str, banded: Bands, as_text: bool, part: tuple[int, int]
+) -> tuple[list[pl.DataFrame], int, int]:
+    frame, ids, weight = kept.frame, kept.frame.get_column(_ID), kept.weight
+    ids = canonical_series(ids).str.strip_chars().replace("", None) if as_text else ids.cast(pl.Int128)
+    if part[1] > 1:
+        own = (ids.hash() % part[1] == part[0]).to_numpy()
+        frame, ids, weight = frame.filter(own), ids.filter(own), None if weight is None else weight[own]
+    scores = floats(frame.get_column(by)) if isinstance(by, str) else by.place(frame).score
+    columns = {"id": ids, "band": banded.place(scores).astype(np.uint16)} | (
+        {} if weight is None else {"weight": weight}
+    )
+    return [pl.DataFrame(columns)], ids.null_count(), int(np.count_nonzero(~np.isfinite(scores)))

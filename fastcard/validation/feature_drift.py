@@ -1,0 +1,113 @@
+"""How each feature's bins, and the mix of segments, have moved since development."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fastcard.card.parts import Feature
+from fastcard.validation.development import segment_shares
+from fastcard.validation.drift import SIGNIFICANCE, psi_terms, verdicts
+from fastcard.validation.samples import Floats
+from fastcard.validation.slots import missing_has_own_bin
+from fastcard.validation.tables import ratio
+from fastcard.validation.tally import UNSEEN_BIN, Tally
+
+MIX = "(segment mix)"
+"""Stands in a table of features for the shares of a card's segments."""
+
+_NAMES = {"segment": pl.String, "feature": pl.String}
+_FEATURES = {
+    "line": pl.Int64,
+    **_NAMES,
+    **dict.fromkeys(("psi", "adjusted", "p_value"), pl.Float64),
+    "status": pl.String,
+    **dict.fromkeys(("points_shift", "missing_rate", "development_missing_rate", "unseen_rate"), pl.Float64),
+    "not_defined": pl.String,
+}
+_BINS = {
+    **_NAMES,
+    "bin": pl.String,
+    "rows": pl.Int64,
+    **dict.fromkeys(("expected", "actual", "psi", "points"), pl.Float64),
+}
+
+
+class FeatureDrift(NamedTuple):
+    features: pl.DataFrame
+    """`line` is 0 for all the rows, and then counts the tally's groups."""
+    bins: pl.DataFrame
+
+
+def feature_drift(found: Tally) -> FeatureDrift:
+    card, shares = found.card, segment_shares(found.card)
+    segment_rows, segment_weight, squared = (_with_total(sums) for sums in found.segment_sums())
+    sizes, old_size = np.nan_to_num(ratio(segment_weight**2, squared)), card.development.effective_rows
+    # The level is shared out, so that a card of many features gives no more false alarms than a card of one.
+    level = SIGNIFICANCE / max(1, sum(len(segment.features) for segment in card.segments) + bool(card.splits))
+    places = {segment.name: place for place, segment in enumerate(card.segments)}
+    features: dict[str, list[Any]] = defaultdict(list)
+    bins: dict[str, list[Any]] = defaultdict(list)
+
+    def record(segment: str | None, name: str, labels: list[str], old: Floats, new: Floats, **more: Any) -> None:
+        shown = len(labels) - (segment is not None and not new[0, -1])
+        columns = {"bin": labels, "expected": ratio(old, old.sum()), "actual": ratio(new[0], new[0].sum())}
+        columns |= {"psi": psi_terms(old, new[0]), "rows": more.pop("rows").astype(int), "points": more.pop("points")}
+        _extend(bins, _BINS, shown, {key: v if v is None else v[:shown] for key, v in columns.items()}, segment, name)
+        _extend(features, _FEATURES, len(new), more | {"line": np.arange(len(new))}, segment, name)
+
+    if card.splits:
+        all_sizes = np.nan_to_num(ratio(segment_weight.sum(axis=1) ** 2, squared.sum(axis=1)))
+        judged = verdicts(shares, segment_weight, old_size, all_sizes, level)
+        record(None, MIX, list(places), shares, segment_weight, rows=segment_rows[0], points=None, **judged)
+    for segment, feature, rows, weight, missing in found.features():
+        old, new = np.array([*(b.goods + b.bads for b in feature.bins), 0.0]), _with_total(weight.sum(axis=1))
+        place, total, points = (
+            places[segment.name],
+            new.sum(axis=1),
+            np.array(feature.slot_points(card.fallback), float),
+        )
+        record(
+            segment.name,
+            feature.name,
+            [*feature.rule.labels(), UNSEEN_BIN],
+            old,
+            new,
+            rows=rows.sum(axis=(0, 1)),
+            points=points,
+            points_shift=ratio(new @ points, total) - old @ points / old.sum(),
+            missing_rate=ratio(_with_total(missing).sum(axis=1), total),
+            development_missing_rate=np.full(len(new), _development_missing_rate(feature, old)),
+            unseen_rate=ratio(new[:, -1], total),
+            **verdicts(old, new, old_size * shares[place], sizes[:, place], level),
+        )
+    return FeatureDrift(_table(features, _FEATURES), _table(bins, _BINS))
+
+
+def _with_total(by_group: Floats) -> Floats:
+    return np.concatenate([by_group.sum(axis=0, keepdims=True), by_group])
+
+
+def _development_missing_rate(feature: Feature, weights: Floats) -> float:
+    """A card counts rows by bin, so missing values that share a bin cannot be told from the rest of it."""
+    known = feature.rule.missing is None or missing_has_own_bin(feature.rule)
+    return float(weights[feature.rule.missing_slot] / weights.sum()) if known else np.nan
+
+
+def _extend(
+    table: dict[str, list[Any]],
+    schema: dict[str, Any],
+    size: int,
+    given: dict[str, Any],
+    segment: str | None,
+    name: str,
+) -> None:
+    given |= {"segment": [segment] * size, "feature": [name] * size}
+    for key in schema:
+        values = given.get(key)
+        table[key] += [None] * size if values is None else values if isinstance(values, list) else values.tolist()
+
+
+def _table(columns: dict[str, list[Any]], schema: dict[str, Any]) -> pl.DataFrame:
+    return pl.DataFrame(columns or None, schema).fill_nan(None)

@@ -1,0 +1,241 @@
+"""`fc.monitor`: whether new rows still look like those that a card was fitted on."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from fastcard.card.ranges import FEWEST_VALUES
+from fastcard.card.scorecard import Scorecard
+from fastcard.data.columns import match_column
+from fastcard.data.readings import Date
+from fastcard.data.table import Data
+from fastcard.errors import require
+from fastcard.progress import stage
+from fastcard.validation.bands import BandChoice, band_cuts
+from fastcard.validation.development import development_counts
+from fastcard.validation.drift import Status, score_stability, stability_bands, verdicts
+from fastcard.validation.evaluation import PERFORMANCE, by_segment, performance, status_table
+from fastcard.validation.feature_drift import feature_drift
+from fastcard.validation.grouping import Period, Periods, by_period
+from fastcard.validation.ranking import auc, ks
+from fastcard.validation.results import Result, figure, set_aside_lines
+from fastcard.validation.rows import Rows, has_column, require_card
+from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.tables import defined, ratio
+from fastcard.validation.tally import Tally, tally
+
+_SEVERITY: tuple[Status, ...] = ("act", "watch")
+_FINDINGS = dict.fromkeys(("status", "period", "subject", "finding"), pl.String)
+_PERIODS = {
+    "period": pl.String,
+    "rows": pl.Int64,
+    "status": pl.String,
+    **dict.fromkeys(("mean_score", "psi", "adjusted", "p_value"), pl.Float64),
+    "score_status": pl.String,
+    "rows_with_outcome": pl.Int64,
+    **PERFORMANCE,
+}
+
+
+class Monitoring(Result, frozen=True, eq=False, kw_only=True):
+    """`status` is the gravest of `findings`. `not_defined` gives the reason for each figure that is None."""
+
+    status: Status | None
+    findings: pl.DataFrame
+    rows: int
+    weight: str | None
+    time: str | None
+    psi: float | None
+    """Of the score, over all the rows."""
+    adjusted: float | None
+    p_value: float | None
+    score_status: Status | None
+    mean_score: float | None
+    development_mean_score: float | None
+    rows_with_outcome: int
+    bad_rows: int | None
+    bad_rate: float | None
+    expected_bad_rate: float | None
+    """Over the rows that have an outcome, if any do."""
+    auc: float | None
+    auc_low: float | None
+    auc_high: float | None
+    ks: float | None
+    development_auc: float | None
+    development_ks: float | None
+    not_defined: dict[str, str]
+    set_aside: dict[str, int]
+    statuses: pl.DataFrame
+    unseen_rows: int
+    unseen: pl.DataFrame
+    bands: pl.DataFrame
+    features: pl.DataFrame
+    bins: pl.DataFrame
+    periods: pl.DataFrame
+    feature_periods: pl.DataFrame
+    counts: ScoreCounts
+    """Every row, without outcomes."""
+
+    def sections(self) -> list[str | tuple[str, pl.DataFrame]]:
+        why, brief = self.not_defined, ("adjusted", "p_value")
+        periods = self.periods.drop(*brief, "score_status", "rows_with_outcome", "bad_rows", "auc_low", "auc_high")
+        features = self.features.drop(brief).rename({"development_missing_rate": "was_missing"})
+        return [
+            f"Status: {self.status or figure(None, why.get('status'))}",
+            f"Rows: {self.rows:,}" + ("" if self.weight is None else f", weighted by {self.weight!r}"),
+            *set_aside_lines(self.set_aside),
+            f"Score PSI: {figure(self.psi, why.get('psi'))}" + (f", {self.score_status}" if self.score_status else ""),
+            f"Mean score: {figure(self.mean_score, form='.1f')} "
+            f"(development {figure(self.development_mean_score, form='.1f')})",
+            f"AUC and KS: {figure(None, why['auc'])}"
+            if self.auc is None
+            else f"AUC: {self.auc:.4f} (development {figure(self.development_auc)}); KS: {figure(self.ks)} "
+            f"(development {figure(self.development_ks)}); on {self.rows_with_outcome:,} rows with an outcome",
+            ("Findings", self.findings),
+            ("Features", features.sort("psi", descending=True, nulls_last=True, maintain_order=True)),
+            ("Periods", periods),
+            (f"Values with no bin, in {self.unseen_rows:,} rows", self.unseen),
+        ]
+
+
+def monitor(
+    card: Scorecard,
+    data: Data,
+    *,
+    time: str | Literal[False] | None = None,
+    period: Period | None = None,
+    target: str | None = None,
+    bad: object = None,
+    good: object = None,
+    weight: str | Literal[False] | None = None,
+    bands: BandChoice = 10,
+) -> Monitoring:
+    """Compare new rows with the card's development sample, by month or another `period` where they have a date.
+
+    The card's own time, outcome and weight columns are used if the data has them; False turns off time or weight.
+    """
+    stage("Scoring")
+    require(not time or isinstance(time, str), f"time= must name a column, or be False, not {time!r}.")
+    require_card(card)
+    own_time = card.development.time if time is None else None
+    rows = Rows(card, data, "optional", [time or own_time], target=target, bad=bad, good=good, weight=weight)
+    own, expected, grouping = card.development, development_counts(card), None
+    band_cuts(expected, bands)  # a wrong choice is refused before the pass
+    dated = time or (own_time if has_column(own_time, rows.table.schema) else None)
+    require(period is None or dated is not None, "period= needs a column of dates: name it with time= (--time).")
+    if dated is not None:
+        dated = match_column(dated, rows.table.schema, "for time=")
+        date = own.time_date if has_column(own.time, [dated]) else None
+        grouping = by_period(rows, dated, date or Date(), period or "month")
+    found = tally(card, rows, grouping, slots=True)
+    if grouping is not None and isinstance(grouping.parter, Periods):
+        grouping.parter.check(len(found.groups))
+
+    counts, known, drift = found.counts(outcomes=False), found.counts(), feature_drift(found)
+    score = score_stability(expected, counts, bands)
+    features = drift.features.filter(line=0).drop("line")
+    labels = pl.Series("period", [None, *found.labels], pl.String)
+    by_line = drift.features.filter(pl.col("line") > 0 if dated else pl.lit(False)).sort("line", maintain_order=True)
+    feature_periods = by_line.drop("line").insert_column(0, labels.gather(by_line["line"]))
+    periods = _periods(found, expected, bands, by_line) if dated else pl.DataFrame(schema=_PERIODS)
+
+    lines = [*_drifts(None, score.status, score.psi, features), *_refusals(found)]
+    for latest in periods.drop_nulls(["period", "status"]).tail(int(periods.height > 1)).iter_rows(named=True):
+        name = latest["period"]
+        lines += _drifts(name, latest["score_status"], latest["psi"], feature_periods.filter(period=name))
+    findings = pl.DataFrame(lines, _FINDINGS, orient="row").sort("status", maintain_order=True)
+    status = _gravest(score.status, findings["status"])
+
+    measured = dict(zip(PERFORMANCE, performance(known if len(known) else counts), strict=True))
+    unmeasured = measured.pop("not_defined")
+    why = {name: found.census.no_outcomes or unmeasured for name, value in measured.items() if value is None}
+    stability = {"status": status, "psi": score.psi, "adjusted": score.adjusted, "p_value": score.p_value}
+    stability |= {"score_status": score.status, "mean_score": _mean(counts)}
+    return Monitoring(
+        **stability,  # type: ignore[arg-type]
+        **measured,
+        findings=findings,
+        rows=int(counts.rows.sum()),
+        weight=rows.weight,
+        time=dated,
+        development_mean_score=_mean(expected),
+        rows_with_outcome=int(known.rows.sum()),
+        development_auc=auc(expected),
+        development_ks=ks(expected),
+        not_defined={name: str(score.not_defined) for name, value in stability.items() if value is None} | why,
+        set_aside=found.census.set_aside,
+        statuses=status_table(found.census.statuses),
+        unseen_rows=found.unseen_rows,
+        unseen=found.unseen(),
+        bands=score.table,
+        features=by_segment(card, features),
+        bins=by_segment(card, drift.bins),
+        periods=periods,
+        feature_periods=by_segment(card, feature_periods),
+        counts=counts,
+    )
+
+
+def _mean(counts: ScoreCounts) -> float | None:
+    return defined(ratio(counts.weight @ counts.score, counts.weight.sum()))
+
+
+def _gravest(score: Status | None, others: Iterable[str | None]) -> Status | None:
+    met = {score, *others}
+    return next((status for status in _SEVERITY if status in met), score)
+
+
+def _periods(found: Tally, expected: ScoreCounts, bands: BandChoice, features: pl.DataFrame) -> pl.DataFrame:
+    groups = range(len(found.groups))
+    tables = [found.counts(group=group, outcomes=False) for group in groups]
+    # Periods that share their bands are judged together; only the outer bands can differ.
+    choices = [stability_bands(expected, counts, bands) for counts in tables]
+    judged: dict[int, dict[str, Any]] = {}
+    for cuts in dict.fromkeys(tuple(banded.cuts) for banded in choices):
+        alike = [group for group in groups if tuple(choices[group].cuts) == cuts]
+        banded = choices[alike[0]]
+        new = np.array([banded.sums(tables[group], tables[group].weight)[0] for group in alike])
+        sizes = np.array([tables[group].effective_rows for group in alike])
+        columns = verdicts(banded.sums(expected, expected.weight)[0], new, expected.effective_rows, sizes)
+        judged |= {group: {name: line[at] for name, line in columns.items()} for at, group in enumerate(alike)}
+    statuses = features["status"].to_list()
+    each, lines = len(statuses) // max(len(groups), 1), []
+    for group, counts in enumerate(tables):
+        known, score = found.counts(group=group), judged[group]
+        *measured, unmeasured = performance(known if len(known) else counts)
+        status = _gravest(score["status"], statuses[group * each : (group + 1) * each])
+        why = "; ".join(filter(None, [score["not_defined"], None if found.census.no_outcomes else unmeasured]))
+        stability = (_mean(counts), *(score[name] for name in ("psi", "adjusted", "p_value", "status")))
+        rows = int(counts.rows.sum())
+        lines.append((found.labels[group], rows, status, *stability, int(known.rows.sum()), *measured, why or None))
+    return pl.DataFrame(lines, _PERIODS, orient="row")
+
+
+def _drifts(
+    period: str | None, status: Status | None, psi: float | None, features: pl.DataFrame
+) -> Iterator[tuple[Any, ...]]:
+    if status in _SEVERITY:
+        yield status, period, "(score)", f"PSI {psi:.3f}"
+    for line in features.filter(pl.col("status").is_in(_SEVERITY)).iter_rows(named=True):
+        parts = [f"PSI {line['psi']:.3f}"]
+        if line["points_shift"] is not None:
+            parts.append(f"{line['points_shift']:+.1f} points")
+        if abs((line["missing_rate"] or 0) - (line["development_missing_rate"] or 0)) >= 0.01:
+            parts.append(f"{line['missing_rate']:.0%} missing")
+        if (line["unseen_rate"] or 0) >= 0.01:
+            parts.append(f"{line['unseen_rate']:.0%} with no bin")
+        several = features["segment"].n_unique() > 1 and line["segment"] is not None
+        yield line["status"], period, line["feature"] + f" in {line['segment']}" * several, ", ".join(parts)
+
+
+def _refusals(found: Tally) -> Iterator[tuple[Any, ...]]:
+    """What scoring would refuse needs action, whatever the PSI."""
+    if found.ranges is not None:
+        for name, present, outside in zip(found.card.ranges, found.ranges.present, found.ranges.outside, strict=True):
+            if present >= FEWEST_VALUES and 2 * outside > present:
+                yield "act", None, name, f"{outside / present:.0%} outside the training range: check the unit"
+    if found.card.fallback == "error":
+        for name, rows, _ in found.unseen().iter_rows():
+            yield "act", None, name, f"{rows:,} rows with no bin, which this card refuses"
