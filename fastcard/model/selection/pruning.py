@@ -21,6 +21,8 @@ LEAST_SHARE = 0.0002
 """The share of the model's saved deviance that a term must add, however many rows make less than that significant."""
 FREE_DEGREES = 8.0
 """About what a search for cuts spends. Only more is charged, which falls on categories with many levels."""
+USUAL_CANDIDATES = 50
+"""The best of more candidates than this is luckier, so both allowances tighten with their number."""
 
 
 @dataclass
@@ -32,6 +34,8 @@ class Pruning:
     """The terms whose coefficient may not be below 0."""
     inflation: float | None
     """The scale of a chance statistic, or None to keep terms however little they add."""
+    candidates: int
+    """How many terms there were before any rule."""
     terms: list[Term] = field(default_factory=list)
     x: Floats = field(default_factory=lambda: np.zeros(1))
     """Close to the fit of `terms`, intercept first."""
@@ -67,8 +71,9 @@ class Pruning:
         """
         if self.inflation is None:
             return np.zeros(len(spent))
-        flattery = 2 * np.abs(coefficients).clip(max=1.0) * (spent - FREE_DEGREES).clip(0)
-        by_chance = self.inflation * (LEAST_DEVIANCE + flattery)
+        crowd = max(self.candidates / USUAL_CANDIDATES, 1.0)
+        flattery = 2 * np.abs(coefficients).clip(max=1.0) * (spent - FREE_DEGREES / crowd).clip(0)
+        by_chance = self.inflation * (LEAST_DEVIANCE + 2 * np.log(crowd) + flattery)
         limits: Floats = np.maximum(by_chance, LEAST_SHARE * self._saved)
         return limits
 
