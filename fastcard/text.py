@@ -17,7 +17,7 @@ def _width(text: str) -> int:
     return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _cells(column: pl.Series, widest: int) -> list[str]:
+def cells(column: pl.Series, widest: int) -> list[str]:
     values = column.to_list()
     if column.dtype.is_integer() or (column.dtype.is_float() and all(v is None or v.is_integer() for v in values)):
         return ["" if value is None else f"{value:,.0f}" for value in values]
@@ -33,13 +33,15 @@ def _padded(cells: Sequence[str], right: bool) -> Iterable[str]:
     return (gap + cell if right else cell + gap for gap, cell in zip(gaps, cells, strict=True))
 
 
-def table_text(table: pl.DataFrame, *, widest: int = WIDEST_CELL, grouped: Iterable[str] = ()) -> str:
-    """Every row, in aligned columns. A value of a `grouped` column is shown only where it changes."""
+def table_text(
+    table: pl.DataFrame, *, widest: int = WIDEST_CELL, grouped: Iterable[str] = (), right: Iterable[str] = ()
+) -> str:
+    """Every row, with numbers and `right` columns flush right. A `grouped` value is shown only where it changes."""
     columns = []
     for column in table:
-        cells = _cells(column, widest)
+        texts = cells(column, widest)
         if column.name in grouped:
             changes = column.ne_missing(column.shift())
-            cells = [cell if changed else "" for cell, changed in zip(cells, changes, strict=True)]
-        columns.append(_padded([printable(column.name), *cells], column.dtype.is_numeric()))
+            texts = [text if changed else "" for text, changed in zip(texts, changes, strict=True)]
+        columns.append(_padded([printable(column.name), *texts], column.dtype.is_numeric() or column.name in right))
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))

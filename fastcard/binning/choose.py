@@ -87,10 +87,9 @@ def choose(
             rule = method.rule(fine)
         except OptionError as error:
             raise OptionError(f"The manual bins of {name!r} do not fit: {error}") from None
-        if strays := [place for place in method.neutral if not 0 <= place < rule.size]:
-            raise OptionError(f"{name!r} has bins 0 to {rule.size - 1}, so {listing(strays)} cannot be neutral.")
-        binned = weigh(name, rule, fine.counts_under(rule), method.neutral, method.notes)
-        return Choice(binned, fine, plan, rule.size - 1.0 if method.spent is None else method.spent, rule.ordinary)
+        binned = weigh(name, rule, fine.counts_under(rule), method.neutral_bins(name, rule), method.notes)
+        charged = rule.size - 1.0 if method.spent is None else method.spent
+        return Choice(binned, fine, plan, charged, plan.ordered_bins(rule))
     ladder, rungs = climb(name, fine, plan, weight_scale, by_period)
     split = method.split(ladder)
     rule, ordered = _rule(fine.rule, plan, ladder, rungs, split)

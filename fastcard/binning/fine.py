@@ -1,5 +1,6 @@
 """A feature's fine bins with their counts. Any coarser rule can be counted from them, with no pass over the rows."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from fastcard.binning.rule import Groups, Intervals, Rule
 @dataclass(frozen=True, eq=False)
 class Fine:
     rule: Rule
-    """Each special code, and missing, has a bin to itself."""
+    """Each special code, and missing, has a bin to itself, unless the counts come from a card."""
     counts: Counts
     """One entry per bin, with weights at a mean of 1."""
 
@@ -29,6 +30,27 @@ class Fine:
             if place is not None:
                 slots[place] = coarse.slot(code)
         return slots
+
+    def is_divided_by(self, coarse: Rule) -> bool:
+        """Whether `coarse` parts values that share a fine bin, so that it cannot be counted from these counts."""
+        rule = self.rule
+        if isinstance(rule, Intervals):
+            assert isinstance(coarse, Intervals)
+            if not (set(coarse.cuts) <= set(rule.cuts) and dict(coarse.specials).keys() == dict(rule.specials).keys()):
+                return True
+        slots = self.bins_under(coarse).tolist()
+        if rule.missing is not None and slots[rule.missing] != coarse.missing_slot:
+            return True
+        if isinstance(rule, Groups):
+            assert isinstance(coarse, Groups)
+            return any(len(set(map(coarse.slots.get, group))) > 1 for group in rule.groups)
+        assert isinstance(coarse, Intervals)
+        tops = [*rule.cuts, np.inf]
+        return any(
+            coarse.slot(code) != (bisect_left(coarse.cuts, tops[place]) if place < len(tops) else slots[place])
+            for code, place in rule.specials
+            if place is not None
+        )
 
     def counts_under(self, coarse: Rule) -> Counts:
         return self.counts.merged(self.bins_under(coarse), coarse.size)

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterable
-from numbers import Real
+from numbers import Integral, Real
 
 import msgspec
 
+from fastcard.binning.binned import Binned
 from fastcard.binning.fine import Fine
 from fastcard.binning.rule import Groups, Intervals, Rule
 from fastcard.data.canonical import canonical
-from fastcard.errors import require
+from fastcard.errors import listing, require
 
 MOST_MANUAL_BINS = 230
 
@@ -45,11 +46,16 @@ class Manual(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field=
         require(nested, f"groups must be a list of lists of categories, not {self.groups!r}.")
         groups = tuple(tuple((canonical(name) or "").strip() for name in group) for group in self.groups)
         require(all(map(all, groups)), "A group cannot hold a missing value. Name its bin with missing=.")
+        places = [*(self.neutral if is_list(self.neutral) else [None]), *[self.missing] * (self.missing is not None)]
+        numbered = all(isinstance(place, Integral) for place in places)
+        require(numbered, "missing must be a bin's number, counted from 0, and neutral a list of such numbers.")
+        require(self.spent is None or 0 <= self.spent < math.inf, f"spent must be 0 or more, not {self.spent!r}.")
         fields = {
+            "missing": None if self.missing is None else int(self.missing),
             "cuts": finite_numbers(self.cuts, "cuts"),
             "groups": groups,
             "specials": tuple((float(code), int(place)) for code, place in self.specials),
-            "neutral": tuple(sorted(set(self.neutral))),
+            "neutral": tuple(sorted(set(map(int, self.neutral)))),
             "notes": (self.notes,) if isinstance(self.notes, str) else tuple(self.notes),
         }
         for name, value in fields.items():
@@ -63,15 +69,22 @@ class Manual(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field=
             Intervals(self.cuts, self.specials, self.missing)
 
     @classmethod
-    def of(
-        cls, rule: Rule, neutral: Iterable[int] = (), notes: Iterable[str] = (), spent: float | None = None
-    ) -> "Manual":
-        """The option that gives this rule again."""
-        shared = rule.missing, tuple(neutral), tuple(notes), spent
+    def of(cls, binned: Binned, spent: float | None = None) -> "Manual":
+        """The option that gives these bins again."""
+        rule = binned.rule
+        neutral = tuple(place for place, b in enumerate(binned.bins) if b.neutral)
         if isinstance(rule, Groups):
-            return cls((), rule.groups, shared[0], (), *shared[1:])
+            return cls((), rule.groups, rule.missing, (), neutral, binned.notes, spent)
         specials = tuple((code, place) for code, place in rule.specials if place is not None)
-        return cls(rule.cuts, (), shared[0], specials, *shared[1:])
+        return cls(rule.cuts, (), rule.missing, specials, neutral, binned.notes, spent)
+
+    def neutral_bins(self, name: str, rule: Rule) -> list[int]:
+        """The neutral bins of `rule`, in which missing's own bin follows those of any unlisted categories."""
+        moved = {self.missing: rule.missing_slot}
+        places = [moved.get(place, place) for place in self.neutral]
+        strays = [place for place in places if not 0 <= place < rule.size]
+        require(not strays, f"{name!r} has bins 0 to {rule.size - 1}, so {listing(strays)} cannot be neutral.")
+        return places
 
     def rule(self, fine: Fine) -> Rule:
         """These bins, and then one for each other thing that the rows hold."""
@@ -86,6 +99,5 @@ class Manual(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field=
             if code not in specials:
                 specials[code] = None if place is None else size
                 size += place is not None
-        return Intervals(
-            self.cuts, tuple(specials.items()), size if self.missing is None and has_missing else self.missing
-        )
+        missing = size if self.missing is None and has_missing else self.missing
+        return Intervals(self.cuts, tuple(sorted(specials.items())), missing)

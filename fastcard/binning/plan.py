@@ -1,10 +1,13 @@
 """How one feature is to be binned."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fastcard.binning.manual import Manual
 from fastcard.binning.methods.choices import Method
+from fastcard.binning.rule import Intervals, Rule
+from fastcard.data.canonical import canonical
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,17 @@ class Plan:
     @property
     def needs_periods(self) -> bool:
         return not isinstance(self.method, Manual) and self.method.needs_periods
+
+    def ordered_bins(self, rule: Rule) -> int:
+        """How many of the first bins stand in a meaningful order, which special categories do not."""
+        if isinstance(rule, Intervals):
+            return rule.ordinary
+        specials = set(self.special_categories)
+        return max((place for place, group in enumerate(rule.groups, 1) if not specials.issuperset(group)), default=0)
+
+
+def category_names(values: Iterable[object]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(str(canonical(value)).strip() for value in values))
 
 
 def natural_key(name: str) -> list[str | int]:

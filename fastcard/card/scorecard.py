@@ -56,7 +56,7 @@ class Scorecard(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
 
     def __post_init__(self) -> None:
         check_partition(self.splits, self.segments)
-        parts: list[Feature | Split] = [*self.splits, *(f for segment in self.segments for f in segment.features)]
+        parts = self.parts
         unmatched = {part.name for part in parts} ^ set(self.readings)
         require(not unmatched, f"The readings and the features do not match, for {listing(sorted(unmatched))}.")
         for part in parts:
@@ -74,6 +74,11 @@ class Scorecard(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
             points = [value for points in lists for value in points]
             exact = bool((self.scaling.rounded(points) == points).all())
             require(exact, f"Some points have more than the card's {self.scaling.decimals} decimals.")
+
+    @property
+    def parts(self) -> list[Feature | Split]:
+        """Everything that has a rule: the splits, then each segment's features."""
+        return [*self.splits, *(feature for segment in self.segments for feature in segment.features)]
 
     @property
     def features(self) -> list[str]:

@@ -6,9 +6,8 @@ import msgspec
 import polars as pl
 
 from fastcard.binning.manual import Manual, finite_numbers
-from fastcard.binning.plan import Plan
+from fastcard.binning.plan import Plan, category_names
 from fastcard.data.book import Book, open_book
-from fastcard.data.canonical import canonical
 from fastcard.data.columns import match_column, match_columns
 from fastcard.data.infer import infer_date, infer_readings
 from fastcard.data.labelled import label_rows
@@ -91,7 +90,8 @@ def _candidates(recipe: Recipe, table: RawTable) -> tuple[list[str], dict[str, s
     screened = recipe.selection is not None and recipe.selection.leakage
     for name in table.schema:
         if name not in wanted:
-            left_out.setdefault(name, "the application date" if name == recipe.time else "not among the given features")
+            reason = recipe.left_out.get(name, "not among the given features")
+            left_out.setdefault(name, "the application date" if name == recipe.time else reason)
         elif screened and name not in recipe.keep and (reason := known_after_origination(name)):
             left_out.setdefault(name, reason)
     names = [name for name in wanted if name not in left_out]
@@ -110,7 +110,7 @@ def _plan(name: str, reading: Reading, dtype: pl.DataType, recipe: Recipe) -> Pl
         order = recipe.ordered.get(name)
         if order == () and isinstance(dtype, pl.Enum):
             order = tuple(dtype.categories)
-        plan = Plan(method, special_categories=_texts(given), order=None if order is None else _texts(order))
+        plan = Plan(method, (), category_names(given), None if order is None else category_names(order))
     else:
         if isinstance(method, Manual):
             require(not method.groups, f"{name!r} holds numbers, so its manual bins need cuts.")
@@ -119,7 +119,3 @@ def _plan(name: str, reading: Reading, dtype: pl.DataType, recipe: Recipe) -> Pl
     most = MOST_SPECIALS
     require(len(plan.specials + plan.special_categories) <= most, f"{name!r} can have at most {most} special codes.")
     return plan
-
-
-def _texts(values: tuple[object, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(str(canonical(value)).strip() for value in values))

@@ -9,10 +9,14 @@ import msgspec
 from fastcard.binning.bins import Bins
 from fastcard.binning.manual import Manual, is_list
 from fastcard.binning.methods.choices import Method, Optimal
+from fastcard.binning.rule import Intervals
 from fastcard.card.parts import Fallback
 from fastcard.card.scaling import Scaling
 from fastcard.data.canonical import canonical
-from fastcard.errors import OptionError, listing, require, suggestion
+from fastcard.data.leakage_names import known_after_origination
+from fastcard.data.raw import Raw
+from fastcard.errors import CardError, OptionError, listing, require, suggestion
+from fastcard.fitting.screens import leakage
 from fastcard.model.options import Logistic
 from fastcard.model.selection.options import Selection
 
@@ -67,6 +71,8 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     model: Logistic = msgspec.field(default_factory=Logistic)
     scaling: Scaling = Scaling()
     fallback: Fallback = "neutral"
+    left_out: dict[str, str] = {}
+    """Why columns are not among `features`. A fit from bins records their reasons here."""
 
     def __post_init__(self) -> None:
         kinds: list[tuple[str, object, Any, str]] = [
@@ -109,22 +115,71 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
             fields["as_of"] = _date(fields["as_of"])
         if isinstance(bins := fields.get("binning"), Bins):
             del fields["binning"]
-            fields = _with_bins(fields, bins)
+            fields = _with_bins(
+                target, fields | {key: None for key in ("weight",) if options.get(key, "") is None}, bins
+            )
         return cls(target=target, **fields)
 
-    def record(self) -> dict[str, Any]:
-        """As plain JSON values."""
-        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        return plain
+    @staticmethod
+    def from_record(record: Mapping[str, Any]) -> "Recipe":
+        """The recipe in a card's record, which may also say how the rows were read and split."""
+        try:
+            return msgspec.convert({k: v for k, v in record.items() if k in Recipe.__struct_fields__}, Recipe)
+        except msgspec.ValidationError as error:
+            raise CardError(f"The recorded options are damaged: {error}") from error
+
+    def record(self, reading: Raw | None = None) -> dict[str, Any]:
+        """As plain JSON values, with any reading options that were given."""
+        # Read back by type, so that 10 and 10.0 are recorded alike.
+        typed = msgspec.json.decode(msgspec.json.encode(self), type=type(self), strict=False)
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(typed))
+        usual = vars(Raw(None))
+        # By repr, since header=1 is not header=True.
+        given = {key: value for key, value in vars(reading or Raw(None)).items() if repr(value) != repr(usual[key])}
+        return plain | ({"reading": given} if given else {})
 
 
-def _with_bins(fields: dict[str, Any], bins: Bins) -> dict[str, Any]:
-    specials = {name: choice.plan.specials for name, choice in bins.choices.items() if choice.plan.specials}
-    return fields | {
-        "features": fields.get("features", tuple(bins.features)),
-        "specials": specials | fields.get("specials", {}),
-        "overrides": bins.as_manual() | fields.get("overrides", {}),
+def _with_bins(target: str, fields: dict[str, Any], bins: Bins) -> dict[str, Any]:
+    """The options that the bins were fitted with, then the given ones, with every feature's bins as an override."""
+    known = msgspec.structs.asdict(Recipe.from_record({"target": target, **bins.origin.recipe}))
+    same_target = known.pop("target").strip().casefold() == str(target).strip().casefold()
+    if not same_target or any(_texts(fields[key]) != _texts(known[key]) for key in fields.keys() & {"bad", "good"}):
+        del known["bad"], known["good"]
+    if fields.keys() & {"time", "as_of"}:
+        del known["time"], known["as_of"]
+    excluded = fields.get("exclude", ())
+    known |= {"exclude": (), "features": tuple(bins.features)}
+    known["keep"] = tuple(n for n in known["keep"] if n in fields.get("features", bins.choices) and n not in excluded)
+    known["specials"] |= {name: c.plan.specials for name, c in bins.choices.items() if c.plan.specials}
+    known["overrides"] = known["overrides"] | bins.as_manual()
+    merged = known | fields
+    wanted = {name.strip().casefold() for name in (*merged["features"], *merged["keep"])}
+    # The data need not hold the columns that are no longer wanted.
+    for key in ("ordered", "specials", "overrides"):
+        merged[key] = {n: v for n, v in known[key].items() if n.strip().casefold() in wanted} | fields.get(key, {})
+    codes = [name for name in known["categorical"] if name.strip().casefold() in wanted]
+    merged["categorical"] = tuple(dict.fromkeys([*codes, *fields.get("categorical", ())]))
+    leaks = _leaks(bins, merged["selection"], merged["keep"])
+    merged["features"] = tuple(name for name in merged["features"] if name not in leaks)
+    merged["left_out"] = bins.left_out | leaks | fields.get("left_out", {})
+    return merged
+
+
+def _leaks(bins: Bins, selection: object, keep: tuple[str, ...]) -> dict[str, str]:
+    """Judged here on the fine counts, since the fit will count only the bins, which can hide a leak."""
+    if not (isinstance(selection, Selection) and selection.leakage):
+        return {}
+    loosely_kept = {name.strip().casefold() for name in keep if name not in bins.choices}
+    reasons = {
+        name: known_after_origination(name) or leakage(c.fine, runs_matter=isinstance(c.fine.rule, Intervals))
+        for name, c in bins.choices.items()
+        if name not in keep and name.strip().casefold() not in loosely_kept
     }
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _texts(values: Iterable[Value] | None) -> set[str | None]:
+    return set(map(canonical, values or ()))
 
 
 def _values(given: Any) -> tuple[Value, ...]:

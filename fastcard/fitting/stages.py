@@ -3,6 +3,7 @@
 from typing import Unpack
 
 from fastcard.binning.bins import Bins
+from fastcard.binning.origin import Origin
 from fastcard.card.parts import Development
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.table import Data
@@ -51,7 +52,7 @@ def fit_opened(opened: Opened) -> Scorecard:
             time_date=opened.time_date,
             scores=development_scores(found.rows, kept.terms, segment, recipe.scaling, book.weight_scale),
         ),
-        recipe=recipe.record(),
+        recipe=recipe.record(book.table.options),
     )
 
 
@@ -62,4 +63,14 @@ def fit_bins(data: Data, target: str, **options: Unpack[Options]) -> Bins:
     chosen = bin_columns(opened, keep_codes=False)
     readings = {name: opened.book.readings[name] for name in chosen.choices}
     left_out = {name: reason for name, reason in chosen.left_out.items() if name != opened.recipe.target}
-    return Bins(chosen.choices, readings, left_out, opened.book)
+    book, recipe = opened.book, opened.recipe
+    origin = Origin(
+        outcome=book.labelled.outcome,
+        weight=book.labelled.weight,
+        weight_scale=book.weight_scale,
+        time=recipe.time,
+        time_date=opened.time_date,
+        # A fit from the bins selects by default, as any other does.
+        recipe={key: value for key, value in recipe.record().items() if key != "selection" or value is not None},
+    )
+    return Bins(chosen.choices, readings, left_out, origin, book)
