@@ -128,8 +128,7 @@ def _partition(draw, splits):
 
 
 def _candidates(card, name, extremes):
-    parts = [*card.splits, *(f for segment in card.segments for f in segment.features)]
-    rules = [part.rule for part in parts if part.name == name]
+    rules = [part.rule for part in card.parts if part.name == name]
     if isinstance(card.readings[name], Category):
         return [*(text for rule in rules for text in rule.slots), UNSEEN, None]
     marks = [0.0, *(mark for rule in rules for mark in (*rule.cuts, *rule.special_slots))]

@@ -1,7 +1,7 @@
 """Scoring a table: eagerly, block by block, or as a step of a lazy query."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from importlib import import_module
 from itertools import pairwise
@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from fastcard.card.ranges import FEWEST_VALUES, RangeCounts
 from fastcard.card.scoring import PURPOSE, Unseen, commonest, refuse_unseen
+from fastcard.card.worded import WordedNumbers, is_worded
 from fastcard.data.columns import column, match_columns
+from fastcard.data.readings import Number
 from fastcard.data.source import block_rows
 from fastcard.data.table import Data, RawTable, open_table
 from fastcard.data.typed import naming_faults, typed_columns
@@ -30,10 +32,11 @@ _HELD_VALUES = 10_000
 
 def score_data(
     card: "Scorecard", data: Data, *, keep: Iterable[str], points: bool, reasons: int, check_ranges: bool
-) -> Any:
+) -> pl.DataFrame | pl.LazyFrame:
     keep = [keep] if isinstance(keep, str) else list(keep)
     if type(data).__module__.startswith("pyspark."):
-        return import_module("fastcard.integrations.spark").score(card, data, keep=keep, points=points, reasons=reasons)
+        spark = import_module("fastcard.integrations.spark")
+        return spark.score(card, data, keep=keep, points=points, reasons=reasons)  # type: ignore[no-any-return]
     batch = Batch(card, data, keep=keep, points=points, reasons=reasons)
     if isinstance(data, pl.LazyFrame):
         return batch.lazy()
@@ -66,14 +69,15 @@ class Batch:
         self._card, self._points, self._reasons = card, points, reasons
         self._outputs = card.scorer.schema(points=points, reasons=reasons)
         self.table: RawTable = open_table(data, [*card.inputs, *keep])
-        self._typed = typed_columns(self.table, card.readings, PURPOSE)
+        self._sources = match_columns(card.inputs, self.table.schema, PURPOSE)
         self._kept = kept_columns(keep, self.table.schema, self._outputs)
         self.schema = {name: self.table.schema[name] for name in self._kept} | self._outputs
         self.unseen: Unseen = {}
         self.unseen_rows: Counter[str] = Counter()
 
     def lazy(self) -> pl.LazyFrame:
-        inputs = [values.alias(str(place)) for place, values in enumerate(self._typed.values())]
+        typed = typed_columns(self.table, self._card.readings, PURPOSE)
+        inputs = [values.alias(str(place)) for place, values in enumerate(typed.values())]
         task = partial(_score_struct, card=self._card, points=self._points, reasons=self._reasons)
         scored = pl.struct(inputs).map_batches(task, pl.Struct(self._outputs), is_elementwise=True)
         return self.table.frame.select(*map(column, self._kept), scored.alias("score")).unnest("score")
@@ -83,9 +87,14 @@ class Batch:
         card, ranges = self._card, None
         held = self.table.held
         sizeable = held is None or held.height >= FEWEST_VALUES
-        task = partial(self._score, check_ranges=check_ranges and sizeable and bool(card.ranges))
         with naming_faults(self.table, card.readings):
-            for scored in ordered_map(task, _blocks(self._needed(), in_memory=held is not None)):
+            worded = {
+                name: WordedNumbers(self.table, self._sources[name], reading)
+                for name, reading in card.readings.items()
+                if isinstance(reading, Number) and is_worded(self.table, self._sources[name])
+            }
+            task = partial(self._score, worded=worded, check_ranges=check_ranges and sizeable and bool(card.ranges))
+            for scored in ordered_map(task, _blocks(self._needed(worded), in_memory=held is not None)):
                 advance(len(scored.score))
                 self._add_unseen(scored.unseen)
                 if scored.ranges is not None:
@@ -104,18 +113,23 @@ class Batch:
             if len(held) > 2 * _HELD_VALUES:
                 self.unseen[name] = Counter(dict(commonest(held, _HELD_VALUES)))
 
-    def _needed(self) -> pl.LazyFrame:
-        """The typed columns, then the kept ones under names of their own, since a column can be both."""
-        prefix = "_" * (1 + max(map(len, self._typed), default=0))
+    def _needed(self, raw: Collection[str]) -> pl.LazyFrame:
+        """A column per reading, typed unless it is in `raw`; then the kept ones, renamed since a column can be both."""
+        readings = self._card.readings
+        typed = typed_columns(self.table, {name: readings[name] for name in readings if name not in raw}, PURPOSE)
+        inputs = (column(self._sources[name]).alias(name) if name in raw else typed[name] for name in readings)
+        prefix = "_" * (1 + max(map(len, readings)))
         kept = (column(name).alias(f"{prefix}{place}") for place, name in enumerate(self._kept))
-        return self.table.frame.select(*self._typed.values(), *kept)
+        return self.table.frame.select(*inputs, *kept)
 
-    def _score(self, frame: pl.DataFrame, check_ranges: bool) -> Scored:
+    def _score(self, frame: pl.DataFrame, worded: dict[str, WordedNumbers], check_ranges: bool) -> Scored:
         scorer = self._card.scorer
+        for name, read in worded.items():
+            frame.replace_column(frame.get_column_index(name), read(frame.get_column(name)))
         placed = scorer.place(frame)
         output = scorer.output(placed, points=self._points, reasons=self._reasons)
         for place, name in enumerate(self._kept):
-            output.insert_column(place, frame.to_series(len(self._typed) + place).alias(name))
+            output.insert_column(place, frame.to_series(len(self._card.readings) + place).alias(name))
         return Scored(
             output,
             placed.score,

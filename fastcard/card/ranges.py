@@ -38,9 +38,9 @@ class RangeCheck:
     def __init__(self, card: "Scorecard") -> None:
         self._ranges = card.ranges
         codes: dict[str, set[float]] = {name: {0.0} for name in card.ranges}
-        for part in (*card.splits, *(feature for segment in card.segments for feature in segment.features)):
+        for part in card.parts:
             if part.name in codes and isinstance(part.rule, Intervals):
-                codes[part.name].update(part.rule.special_slots)  # type: ignore[attr-defined]
+                codes[part.name].update(part.rule.special_slots)
         # A line per column: its range, then the values to leave out, padded with more zeros.
         self._marks = np.zeros((len(codes), 2 + max(map(len, codes.values()), default=0)))
         for line, (name, own) in zip(self._marks, codes.items(), strict=True):

@@ -5,7 +5,7 @@ current slot has that code. Codes with a loss above 0 are ranked by it; a tie go
 segment, reading its features in order and each feature's slots in order.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,7 +78,7 @@ class Ranker:
                 alone[feature] = alone.get(feature, 0) + np.where(table > 0, table + tie_break, 0)
         sums += [[term] for term in alone.items()]
         reach = max((sum(int(table.max()) for _, table in parts) for parts in sums), default=0)
-        self._dtype = np.int16 if reach < 2**15 else np.int32 if reach < 2**31 else np.int64
+        self._dtype: Any = np.int16 if reach < 2**15 else np.int32 if reach < 2**31 else np.int64
         self._sums = [[(feature, table.astype(self._dtype)) for feature, table in parts] for parts in sums]
 
     def top(self, slots: list[NDArray[np.uint8]], rows: int, count: int) -> NDArray[np.integer]:
@@ -86,7 +86,7 @@ class Ranker:
         best = np.zeros((count, rows), self._dtype)
         lines, spare = list(best), np.empty(rows, self._dtype)
         for (feature, table), *others in self._sums:
-            keys = table.take(slots[feature], mode="wrap")
+            keys: NDArray[Any] = table.take(slots[feature], mode="wrap")
             for feature, table in others:
                 keys += table.take(slots[feature], mode="wrap")
             for line in lines:

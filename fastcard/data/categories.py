@@ -7,16 +7,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.data.canonical import canonical, canonical_series
-from fastcard.data.floats import LONG_COLUMN, buffers
 from fastcard.data.nulls import is_null_spelling
+from fastcard.data.repeats import read_repeats
 from fastcard.errors import DataError
 
 _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _FEW_ROWS = 1000
-_VIEW = np.dtype((np.uint64, 2))
-_EXAMPLES = 512
-_BUCKET_BITS = 12
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def unspelled(text: str) -> str | None:
@@ -43,7 +39,7 @@ class CategoryMap:
             raise DataError(f"The column {column.name!r} holds {dtype}, where categories are needed. Cast it to text.")
         column = column.alias("")  # Series methods read a name such as ^a.*$ as a pattern
         if isinstance(dtype, pl.String):
-            return self._from_views(column) if len(column) >= LONG_COLUMN else self._from_text(column)
+            return read_repeats(column, self._from_text)
         # Anything else is quicker to look up as a number than to turn into text.
         if column.dtype == pl.Boolean:
             table = np.array([self._code(value) for value in (False, True, None)], np.uint8)
@@ -67,38 +63,6 @@ class CategoryMap:
         table[present] = self._from_text(canonical_series(column.gather(example[present])))
         return table.take(keys)
 
-    def _from_views(self, column: pl.Series) -> NDArray[np.uint8]:
-        """Arrow holds each text as a 16-byte view, and in one array equal views are equal texts.
-
-        So only a few example rows are read as text. A row whose view is that of the example in its hash bucket takes
-        the example's code, and any other row is read as text too.
-        """
-        views, absent = buffers(column, _VIEW)
-        examples = np.arange(0, len(views), len(views) // _EXAMPLES | 1)
-        if absent is not None:
-            examples = examples[absent[examples] == 0]
-        shown = views.take(examples, axis=0)
-        if (shown.view(np.uint32)[:, 0] <= 4).all():  # a view starts with the length and the first four bytes
-            views, shown = views[:, :1].copy(), shown[:, :1]
-        owner_by_bucket = dict(zip(_buckets(shown).tolist(), examples.tolist(), strict=True))
-        if not 0 < len(owner_by_bucket) <= _EXAMPLES // 2:
-            return self._from_text(column)
-        used, owners = np.array(list(owner_by_bucket)), np.array(list(owner_by_bucket.values()))
-        # An empty bucket holds the view of another, which no row that falls in it can have.
-        view_table = views[owners[:1]].repeat(1 << _BUCKET_BITS, axis=0)
-        code_table = np.zeros(1 << _BUCKET_BITS, np.uint8)
-        view_table[used], code_table[used] = views[owners], self._from_text(column[owners])
-        buckets = _buckets(views)
-        codes = code_table.take(buckets, mode="wrap")
-        differing = view_table.take(buckets, axis=0, mode="wrap") != views
-        other = differing.view(f"u{views.shape[1]}").ravel() != 0
-        if absent is not None:
-            codes += absent * (self._codes[-1] - codes)
-            other &= absent == 0
-        if len(rows := np.flatnonzero(other)):
-            codes[rows] = self._from_text(column[rows])
-        return codes
-
     def _from_text(self, column: pl.Series) -> NDArray[np.uint8]:
         if len(column) <= _FEW_ROWS:
             texts, known = column.to_list(), self._by_text
@@ -115,13 +79,3 @@ class CategoryMap:
             table = np.array([self._otherwise(text) for text in distinct], np.uint8)
             codes[rows.to_numpy()] = table.take(others.cast(pl.Enum(distinct)).to_physical().to_numpy())
         return codes
-
-
-def _buckets(views: NDArray[np.uint64]) -> NDArray[np.int64]:
-    if views.shape[1] == 1:
-        keys = views[:, 0] * _MIXER
-    else:
-        keys = views[:, 0] + views[:, 1]
-        keys *= _MIXER
-    keys >>= np.uint64(64 - _BUCKET_BITS)
-    return keys.view(np.int64)

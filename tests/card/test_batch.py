@@ -62,6 +62,21 @@ def test_text_that_is_no_number_is_named_with_its_count():
         CARD.score(ROWS.with_columns(rate=pl.Series(["1", "high", "high", "2"])))
 
 
+@pytest.mark.parametrize("name", ["rate", "^r.*$"])
+@pytest.mark.parametrize("repeats", [100, 10_000])
+def test_worded_numbers_score_as_they_do_lazily(name, repeats):
+    card = plain_card(feature(name, Intervals((0.0, 10.0), missing=3), [20, 5, -10, -3]))
+    common = ["< 1 year", " 36 months", "10+ years", "n/a", None] * repeats
+    for rare in ([], ["10.5", "$1,200"], [str(number) for number in range(3_000)]):
+        rows = pl.DataFrame({name: common + rare})
+        scored = card.score(rows)
+        assert scored["score"][:5].to_list() == [620, 590, 605, 597, 597]
+        assert scored.equals(card.score(rows.lazy()).collect())
+        assert rows.dtypes == [pl.String]
+    with pytest.raises(DataError, match=r"1 row with no number: 'long' \(1\)"):
+        card.score(pl.DataFrame({name: [*common, "long"]}))
+
+
 def test_a_row_scores_alone():
     assert [CARD.score(ROWS[row])["score"].item() for row in range(4)] == SCORES
     assert CARD.score(ROWS[::-1, ::-1].rename({"rate": " RATE"}))["score"].to_list() == SCORES[::-1]
