@@ -40,7 +40,8 @@ def _figures(features: Sequence[Binned], points: Points | None) -> list[list[str
 def bins_text(features: Sequence[Binned], points: Points | None = None) -> str:
     """Each feature over its numbered bins. A long list of categories is wrapped, and then cut short."""
     head, *figures = _figures(features, points)
-    rows, after = [], []
+    rows: list[list[str]] = []
+    after = []
     remaining = iter(figures)
     for binned in features:
         start = len(rows)

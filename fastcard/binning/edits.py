@@ -72,7 +72,7 @@ class Draft:
         self._cuts("has no cuts. Rebin it with fc.Manual(groups=...)")
         before = {piece.span: piece for piece in self._pieces if piece.span}
         ordered = Intervals(finite_numbers(cuts, "cuts")).cuts
-        intervals = [before.pop(span, None) or _Piece(span, []) for span in _spans(ordered)]
+        intervals = [before.pop(span, _Piece(span, [])) for span in _spans(ordered)]
         freed = [_Piece(None, [member]) for piece in before.values() for member in piece.members]
         self._pieces = [*intervals, *(piece for piece in self._pieces if not piece.span), *freed]
 

@@ -8,9 +8,14 @@ from collections.abc import Sequence
 COMMANDS = {
     "demo": ("demo", "Fit, judge and use a card on a synthetic loan book."),
     "fit": ("fit", "Fit a scorecard to a loan book."),
+    "profile": ("profile", "Describe each column, and what a fit would do with it."),
+    "spec": ("fit", "Print the TOML spec that builds a card again."),
+    "compare": ("compare", "Compare two cards, bin by bin."),
     "score": ("score", "Score files with a card."),
     "evaluate": ("evaluate", "Measure a card on rows whose outcomes are known."),
     "monitor": ("monitor", "Compare new rows with the development sample of a card."),
+    "export": ("export", "Write a card as SQL, PMML or a points table, with a parity pack."),
+    "verify": ("export", "Compare another system's results with a parity pack."),
 }
 """Each command's module, which has a function of the command's name, and its line of help."""
 

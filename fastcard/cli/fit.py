@@ -1,62 +1,100 @@
-"""`fastcard fit`."""
+"""`fastcard fit` and `fastcard spec`."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated
 
 import polars as pl
+from cyclopts import Parameter
+from msgspec.structs import replace
 
+from fastcard.atomic import check_output
+from fastcard.binning.display import left_out_text
+from fastcard.card.files import load
 from fastcard.card.scorecard import Scorecard
-from fastcard.cli.inputs import PLAIN, Files, Reading
+from fastcard.cli.inputs import PLAIN, Reading
+from fastcard.cli.options import COLUMNS, METHODS, POINTS, Columns, Methods, Points, share_or_date, spec_with
 from fastcard.cli.output import progress, say, show
-from fastcard.errors import OptionError
+from fastcard.data.table import Data, open_table
+from fastcard.errors import DataError, require
+from fastcard.fitting.spec import Spec
+from fastcard.validation.development import development_counts
+from fastcard.validation.ranking import auc, ks
+from fastcard.validation.score_counts import ScoreCounts
+
+SpecFiles = Annotated[
+    list[str] | None,
+    Parameter(help="Files, globs or folders: Parquet, Arrow, CSV (.gz and .zip too), Excel. A spec may name them."),
+]
 
 
 def fit(
-    data: Files,
+    data: SpecFiles = None,
     /,
     *,
-    out: Path,
-    target: str | None = None,
-    bad: list[str] | None = None,
-    good: list[str] | None = None,
-    weight: str | None = None,
-    time: str | None = None,
-    as_of: str | None = None,
-    features: list[str] | None = None,
-    exclude: list[str] | None = None,
-    keep: list[str] | None = None,
-    categorical: list[str] | None = None,
-    fallback: Literal["neutral", "worst", "error"] | None = None,
+    out: Path | None = None,
+    spec: Path | None = None,
+    save_spec: Path | None = None,
+    holdout: str | None = None,
+    seed: int | None = None,
+    columns: Columns = COLUMNS,
+    methods: Methods = METHODS,
+    points: Points = POINTS,
     reading: Reading = PLAIN,
 ) -> None:
     """Fit a scorecard to a loan book.
 
     Args:
         out: Where to save the card, as JSON.
-        target: The column of outcomes.
-        bad: The outcomes that are bad, unless the target is 0/1.
-        good: The outcomes that are good; any others are set aside. "rest" takes them all.
-        weight: The column of sampling weights.
-        time: The column of application dates. Other dates become months before it.
-        as_of: One fixed date, such as 2015-12-31, in place of --time.
-        features: The candidate columns; by default all.
-        exclude: Columns to leave out.
-        keep: Columns to force onto the card.
-        categorical: Columns of numbers that are codes.
-        fallback: The points for a value that training never saw.
+        spec: A TOML file of options. Flags override it.
+        save_spec: Where to save the spec that builds this card again.
+        holdout: Rows to judge the card on and not to fit it on: a share such as 0.3 (the latest rows if --time is
+            given, else stratified by outcome), or their first day, such as 2015-07-01. 0 holds none out.
+        seed: Draws another stratified holdout.
     """
-    from fastcard.fitting import stages
-
-    flags = {"bad": bad, "good": good, "weight": weight, "time": time, "as_of": as_of, "fallback": fallback}
-    columns = {"features": features, "exclude": exclude, "keep": keep, "categorical": categorical}
-    options: dict[str, Any] = {name: value for name, value in (flags | columns).items() if value is not None}
-    if target is None:
-        raise OptionError("Name the column of outcomes with --target.")
+    keys = {"data": data, "out": out and str(out), "holdout": share_or_date(holdout), "seed": seed}
+    wanted = spec_with(spec, columns, methods, points, reading=reading.given(), **keys)
+    require(bool(wanted.target), "Name the column of outcomes with --target.")
+    require(wanted.out is not None, "Say where to save the card with --out.")
     with progress():
-        card = stages.fit(reading.open(data, out), target, **options)
-    card.save(out)
+        table = open_table(wanted.open())
+        saved = check_output(str(wanted.out), [*table.paths, *filter(None, [spec])])
+        if save_spec is not None:
+            require(check_output(save_spec, table.paths) != saved, "--out and --save-spec name the same file.")
+        card, held = wanted.fit_with_holdout(table)
+        samples, fault = {"development" if held is None else "train": development_counts(card)}, None
+        try:
+            samples |= {} if held is None else {"held out": _counts(card, held)}
+        except DataError as error:
+            fault = error
+    card.save(saved)
+    if save_spec is not None:
+        # A spec that named this card would replace it on every later trial.
+        (wanted if out is None else replace(wanted, out=None)).save(save_spec)
     describe(card)
-    say("", f"Saved the card to {out}.")
+    _show_performance(samples, wanted)
+    say("", f"Saved the card to {wanted.out}.")
+    if fault is not None:
+        raise DataError(f"The card is saved, but the held-out rows cannot be judged. {fault}")
+
+
+def spec(card: Path, /, *, out: Path | None = None) -> None:
+    """Print the TOML spec that builds a card again.
+
+    Args:
+        card: A saved card.
+        out: Save the spec here and print nothing.
+    """
+    found = Spec.from_card(load(card))
+    if out is None:
+        say(*found.to_toml().rstrip("\n").split("\n"))
+    else:
+        found.save(check_output(out, [card]))
+
+
+def _counts(card: Scorecard, rows: Data) -> ScoreCounts:
+    from fastcard.validation.evaluation import evaluate
+
+    return evaluate(card, rows, check_ranges=False).counts
 
 
 def describe(card: Scorecard) -> None:
@@ -64,8 +102,24 @@ def describe(card: Scorecard) -> None:
     lines = [(value or "(missing)", role, rows) for value, role, rows in development.statuses]
     lines += [(f"({reason})", "set aside", rows) for reason, rows in development.set_aside.items()]
     show("Outcomes", pl.DataFrame(lines, [development.outcome.target + " ", "role", "rows"], orient="row"))
-    left_out = card.dropped().group_by("reason", maintain_order=True).agg(pl.col("feature").str.join(", "))
-    show("Left out", left_out.select("feature", "reason"), widest=110)
-    points = card.table().drop("goods", "bads", "iv")
-    show("Card", points, widest=44, grouped=("segment", "feature"))
-    say("", *(f"Base points{f' of {s.name}' if card.splits else ''}: {s.base}" for s in card.segments))
+    if card.left_out:
+        say("", "Left out (the saved card has each column's full reason)", *left_out_text(card.left_out).split("\n"))
+    say("", *str(card).split("\n"))
+
+
+def _show_performance(samples: dict[str, ScoreCounts], wanted: Spec) -> None:
+    lines = [
+        (name, int(counts.rows.sum()), int(counts.bad_rows.sum()), auc(counts), ks(counts))
+        for name, counts in samples.items()
+    ]
+    schema = {"sample": pl.String, "rows": pl.Int64, "bad": pl.Int64, "AUC": pl.Float64, "KS": pl.Float64}
+    if wanted.holdout is None:
+        how = "on the rows that the card was fitted on; --holdout gives a fair measure"
+    elif not isinstance(wanted.holdout, float):
+        how = f"held out: from {wanted.holdout} on"
+    else:
+        how = f"held out: {'the latest' if wanted.time else 'a stratified'} {wanted.holdout:.0%} of the rows"
+    show(f"Performance ({how})", pl.DataFrame(lines, schema, orient="row"))
+    for name, counts in samples.items():
+        if counts.not_defined:
+            say(f"AUC and KS are not defined on the {name} rows: {counts.not_defined}.")

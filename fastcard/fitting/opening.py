@@ -90,8 +90,8 @@ def _candidates(recipe: Recipe, table: RawTable) -> tuple[list[str], dict[str, s
     screened = recipe.selection is not None and recipe.selection.leakage
     for name in table.schema:
         if name not in wanted:
-            reason = recipe.left_out.get(name, "not among the given features")
-            left_out.setdefault(name, "the application date" if name == recipe.time else reason)
+            why = recipe.left_out.get(name, "not among the given features")
+            left_out.setdefault(name, "the application date" if name == recipe.time else why)
         elif screened and name not in recipe.keep and (reason := known_after_origination(name)):
             left_out.setdefault(name, reason)
     names = [name for name in wanted if name not in left_out]

@@ -7,4 +7,6 @@ from fastcard.binning.methods.monotone_quantile import MonotoneQuantile
 from fastcard.binning.methods.optimal import Optimal
 from fastcard.binning.methods.quantile import Quantile
 
+__all__ = ["BestKS", "ChiMerge", "EqualWidth", "Method", "MonotoneQuantile", "Optimal", "Quantile"]
+
 Method = Optimal | ChiMerge | BestKS | Quantile | EqualWidth | MonotoneQuantile

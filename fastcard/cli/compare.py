@@ -1,0 +1,18 @@
+"""`fastcard compare`."""
+
+from pathlib import Path
+
+from fastcard.card.files import load
+from fastcard.cli.judging import deliver
+from fastcard.validation import comparison
+
+
+def compare(a: Path, b: Path, /, *, json: bool = False) -> None:
+    """Compare two cards, bin by bin.
+
+    Args:
+        a: A saved card.
+        b: The card to set against it.
+        json: Print every bin, as JSON.
+    """
+    deliver(comparison.compare(load(a), load(b)), None, json)

@@ -1,0 +1,38 @@
+"""`fastcard profile`."""
+
+from pathlib import Path
+
+from fastcard.atomic import check_output
+from fastcard.cli.inputs import PLAIN, Files, Reading
+from fastcard.cli.judging import deliver
+from fastcard.cli.options import COLUMNS, METHODS, Columns, Methods, spec_with
+from fastcard.cli.output import progress
+from fastcard.data.table import open_table
+from fastcard.fitting import profiling
+
+
+def profile(
+    data: Files,
+    /,
+    *,
+    out: Path | None = None,
+    json: bool = False,
+    spec: Path | None = None,
+    columns: Columns = COLUMNS,
+    methods: Methods = METHODS,
+    reading: Reading = PLAIN,
+) -> None:
+    """Describe each column of a loan book and, with --target, what a fit would do with it.
+
+    Args:
+        out: A file for the whole result, as JSON.
+        json: Print the whole result as JSON, in place of the summary.
+        spec: A TOML file of options. Flags override it, and its holdout is not applied.
+    """
+    wanted = spec_with(spec, columns, methods, reading=reading.given(), data=data)
+    with progress():
+        table = open_table(wanted.open())
+        if out is not None:
+            check_output(out, [*table.paths, *filter(None, [spec])])
+        result = profiling.profile(table, **wanted.options | {"target": wanted.target or None})
+    deliver(result, out, json)
