@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextvars import copy_context
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 import polars as pl
-from polars.io.plugins import register_io_source
+from numpy.typing import NDArray
 
 from fastcard.atomic import PathLike, check_output, replacing
 from fastcard.card.batch import Batch
@@ -67,7 +67,7 @@ def score_file(
     suffix = Path(out).suffix.lower()
     require(suffix in _SINKS, f"Cannot write {out}: name a .parquet or .csv file.")
     target = check_output(out)
-    batch = Batch(card, data, keep=keep, points=points, reasons=reasons, tally=True)
+    batch = Batch(card, data, keep=keep, points=points, reasons=reasons)
     if target.exists() and batch.table.held is None and not batch.table.paths:
         _spare_scanned(batch.table.frame, target)
     if suffix == ".csv":
@@ -75,18 +75,18 @@ def score_file(
         require(not unfit, f"CSV cannot hold the type of {listing(unfit)}. Write Parquet, or do not keep it.")
     scores = ScoreCounts.distribution(np.empty(0))
 
-    def frames() -> Iterator[pl.DataFrame]:
+    def count(more: NDArray[Any]) -> None:
         nonlocal scores
-        for scored in batch.blocks(check_ranges=check_ranges):
-            scores += ScoreCounts.distribution(scored.score)
-            yield scored.frame
+        scores += ScoreCounts.distribution(more)
 
     stage("Scoring")
-    try:
-        with replacing(out, batch.table.paths) as draft:
-            _sink(frames(), batch.schema, lambda rows: _SINKS[suffix](rows, draft))
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise OptionError(f"Cannot write {out}: {str(error).splitlines()[0]}") from error
+    with (
+        _naming_output(out),
+        replacing(out, batch.table.paths) as draft,
+        batch.checked(check_ranges=check_ranges, watch=count) as scored,
+        _naming_output(out),
+    ):
+        _SINKS[suffix](scored, draft)
     fallbacks = [
         Fallbacks(name, rows, commonest(batch.unseen[name], _SHOWN_VALUES))
         for name, rows in sorted(batch.unseen_rows.items(), key=lambda item: (-item[1], item[0]))
@@ -105,22 +105,15 @@ def _spare_scanned(frame: pl.LazyFrame, target: Path) -> None:
             require(not near, f"Cannot write {target}: it may be one of the files scanned. Choose a new output path.")
 
 
-def _sink(
-    frames: Iterator[pl.DataFrame], schema: dict[str, pl.DataType], write: Callable[[pl.LazyFrame], object]
-) -> None:
-    """Polars draws the frames on a thread of its own, which has no progress listener and would wrap an error."""
-    context, failures = copy_context(), []
-
-    def source(*_pushed_down: object) -> Iterator[pl.DataFrame]:
-        try:
-            while (frame := context.run(next, frames, None)) is not None:
-                yield frame
-        except BaseException as error:
-            failures.append(error)
-
-    write(register_io_source(source, schema=schema))
-    if failures:
-        raise failures[0]
+@contextmanager
+def _naming_output(out: PathLike) -> Iterator[None]:
+    """The inputs are open by now, so a refusal from the operating system concerns the output."""
+    try:
+        yield
+    except (OSError, pl.exceptions.PolarsError) as error:
+        if not isinstance(error, OSError) and "os error" not in str(error):
+            raise
+        raise OptionError(f"Cannot write {out}: {str(error).splitlines()[0]}") from error
 
 
 def _score_psi(card: Scorecard, scores: ScoreCounts) -> float | None:
