@@ -1,5 +1,7 @@
 """The loops that touch every cell of the book once."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,7 +17,7 @@ _BUCKETS = (_OCTAVES << 8) + 2
 
 
 @kernel
-def _stretch(values: Floats, low: float, scale: float, out: NDArray[np.float32]) -> None:
+def _stretch(values: NDArray[Any], low: float, scale: float, out: NDArray[np.float32]) -> None:
     """Map values onto [1, 2^octaves] without changing their order. NaN goes one bucket past the end."""
     top = float(1 << _OCTAVES)
     for i in range(len(values)):
@@ -26,8 +28,10 @@ def _stretch(values: Floats, low: float, scale: float, out: NDArray[np.float32])
 
 
 @kernel
-def encode(values: Floats, edges: Floats, specials: Floats, out: Bytes) -> None:
-    """out[i] = k where edges[k - 1] < values[i] <= edges[k]. The codes of the specials, then of NaN, follow.
+def encode(values: NDArray[Any], absent: Bytes, edges: Floats, specials: Floats, out: Bytes) -> None:
+    """out[i] = k where edges[k - 1] < values[i] <= edges[k]. The codes of the specials, then of missing, follow.
+
+    A value is missing if it is NaN, or is flagged in `absent`, which may be empty.
 
     A search costs seven dependent loads. Instead the leading bits of a value's distance from a low edge pick a
     bucket, the bucket knows how many edges lie in earlier ones, and one comparison almost always settles the rest.
@@ -56,7 +60,7 @@ def encode(values: Floats, edges: Floats, specials: Floats, out: Bytes) -> None:
         tile, codes = values[start : start + _TILE], out[start : start + _TILE]
         _stretch(tile, low, scale, stretched)
         for i in range(len(tile)):
-            value = tile[i]
+            value = np.float64(tile[i])
             code = np.uint64(earlier[np.uint32((bits[i] >> _SHIFT) - origin)])
             code += np.uint64(value > limits[code])
             while value > limits[code]:
@@ -66,6 +70,8 @@ def encode(values: Floats, edges: Floats, specials: Floats, out: Bytes) -> None:
             special, special_code = specials[k], np.uint8(count + 1 + k)
             for i in range(len(tile)):
                 codes[i] = special_code if tile[i] == special else codes[i]
+    for i in range(len(absent)):
+        out[i] = np.uint8(missing) if absent[i] else out[i]
 
 
 @kernel

@@ -30,7 +30,7 @@ def _ordinary(series: pl.Series, specials: tuple[float, ...]) -> NDArray[np.floa
 
 
 def sampled_values(book: Book, name: str, specials: tuple[float, ...]) -> Values:
-    series = book.sample.get_column(name)
+    series = book.sampled(name)
     values, weights = _ordinary(series, specials), None
     if book.weighted:
         order = values.argsort()
@@ -71,7 +71,7 @@ def usual_range(values: Values) -> tuple[float, float] | None:
 
 def sampled_categories(book: Book, name: str) -> Counter[str]:
     """Rows per category."""
-    values, rows = book.sample.get_column(name).alias("value").value_counts(name="rows")
+    values, rows = book.sampled(name).alias("value").value_counts(name="rows")
     found: Counter[str] = Counter()
     for text, count in zip(canonical_series(values).to_list(), rows.to_list(), strict=True):
         if (category := category_name(text, book.table.from_text)) is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,15 @@ from fastcard.binning.rule import Groups, Intervals
 from fastcard.data.canonical import canonical_series
 from fastcard.data.categories import CategoryMap, unspelled
 from fastcard.data.codes import CODES
-from fastcard.data.floats import comparable, floats
+from fastcard.data.floats import LONG_COLUMN, NATIVE, buffers, comparable, floats
+
+_NONE_ABSENT = np.empty(0, np.uint8)
+
+
+def _frozen(values: NDArray[Any]) -> NDArray[Any]:
+    from fastcard.jit import readonly
+
+    return readonly(values, values.dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +35,20 @@ class NumberGrid:
 
     def encode(self, column: pl.Series, out: NDArray[np.uint8]) -> Iterable[str]:
         from fastcard.binning.count_kernels import encode
-        from fastcard.jit import readonly
 
-        edges, specials = (readonly(comparable(marks, column.dtype)) for marks in (self.edges, self.specials))
-        encode(readonly(floats(column)), edges, specials, out)
+        dtype = column.dtype
+        edges, specials = _frozen(comparable(self.edges, dtype)), _frozen(comparable(self.specials, dtype))
+        if len(column) < LONG_COLUMN or column.n_chunks() > 4:
+            encode(_frozen(floats(column)), _NONE_ABSENT, edges, specials, out)
+            return ()
+        # Read in place. The kernel is compiled for the two commonest types only.
+        if not isinstance(dtype, pl.Int64 | pl.Float64):
+            column = column.cast(dtype := pl.Float64())
+        for chunk in column.get_chunks():
+            if rows := len(chunk):
+                values, absent = buffers(chunk, NATIVE[type(dtype)])
+                encode(_frozen(values), _NONE_ABSENT if absent is None else absent, edges, specials, out[:rows])
+                out = out[rows:]
         return ()
 
     def settle(self, counts: Counts, newcomers: Iterable[str]) -> tuple[Fine, NDArray[np.uint8]]:
@@ -79,7 +98,7 @@ class CategoryGrid:
         is_new = out == len(self.groups)
         if not is_new.any():
             return ()
-        texts = canonical_series(column.gather(np.flatnonzero(is_new)).unique())
+        texts = canonical_series(column.alias("").gather(np.flatnonzero(is_new)).unique())
         return {name for text in texts if (name := category_name(text, self.from_text)) is not None}
 
     def settle(self, counts: Counts, newcomers: Iterable[str]) -> tuple[Fine, NDArray[np.uint8]] | None:

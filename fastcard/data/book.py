@@ -50,6 +50,10 @@ class Book:
         """From weights at a mean of 1, which tables show, to Kish's effective size, which tests and penalties use."""
         return self.labelled.effective_rows / self.rows
 
+    def sampled(self, name: str) -> pl.Series:
+        """A column of the sample, unnamed, since Series methods read a name such as ^a.*$ as a pattern."""
+        return self.sample.get_column(name).alias("")
+
     def naming_faults(self) -> AbstractContextManager[None]:
         return naming_faults(self.table, {**self.readings, **self.dated})
 

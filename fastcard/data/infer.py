@@ -7,9 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from fastcard.data.columns import column, match_column, match_columns
+from fastcard.data.columns import match_column, match_columns
 from fastcard.data.dates import is_date
-from fastcard.data.numbers import EXACT_UP_TO
 from fastcard.data.readings import Category, Date, Months, Number, Reading
 from fastcard.data.survey import Spelling, is_text, naming_read_errors, survey
 from fastcard.data.table import RawTable
@@ -20,7 +19,6 @@ NEEDS_TIME = "a date: give time= or as_of= to use the months since it"
 TOO_LONG = "whole numbers past 2^53, which cannot be binned exactly"
 
 _BAND = re.compile(r"^[<>≤≥]|\d\s*(?:-|\u2013|to)\s*\D?\d|\d or ")
-_LONG_INTEGERS = (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128)
 
 
 def infer_readings(
@@ -79,7 +77,6 @@ def infer_kinds(
     """What each column holds, or why it is no use as a number. A date's order is left open."""
     seen = survey(table)
     spellings = seen.spellings([name for name in names if table.schema[name] == pl.String], deep=True)
-    too_long = _past_exact(table, names)
     kinds: dict[str, Number | Category | Date | str] = {}
     for name in names:
         kind = table.schema[name]
@@ -88,7 +85,7 @@ def infer_kinds(
         elif name in spellings:
             kinds[name] = _text_kind(table, name, spellings[name])
         elif kind.is_numeric() or kind == pl.Null:
-            kinds[name] = TOO_LONG if name in too_long else Number()
+            kinds[name] = Number()
         else:
             kinds[name] = Category()
         if compact_dates and isinstance(kinds[name], Number) and _holds_compact_dates(seen.head[name].alias("sample")):
@@ -147,19 +144,3 @@ def _holds_compact_dates(sample: pl.Series) -> bool:
         return False
     distinct = values.drop_nulls().drop_nans().unique()
     return (low > 19e6 or len(distinct) > 2) and all(is_date(str(value)) for value in distinct)
-
-
-def _past_exact(table: RawTable, names: list[str]) -> set[str]:
-    def is_long(kind: pl.DataType) -> bool:
-        return kind in _LONG_INTEGERS or (isinstance(kind, pl.Decimal) and not kind.scale and kind.precision > 15)
-
-    long = [name for name in names if is_long(table.schema[name])]
-    if not long:
-        return set()
-    if table.held is not None:
-        ends: dict[str, Any] = {name: (table.held[name].min(), table.held[name].max()) for name in long}
-        return {name for name in long if any(abs(end or 0) > EXACT_UP_TO for end in ends[name])}
-    past = [(column(name) > EXACT_UP_TO) | (column(name) < -EXACT_UP_TO) for name in long]
-    # As a filter, this is answered from a Parquet file's statistics.
-    flags = table.frame.filter(pl.any_horizontal(past)).select(test.any() for test in past).collect()
-    return {name for name in long if flags[name][0]}

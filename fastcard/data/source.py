@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 
 BLOCK_ROWS = 65_536
 _BLOCK_CELLS = 2**24
+_RUN = 4
+"""Sampling waits on memory, and neighbouring rows arrive together."""
 
 
 class Block(NamedTuple):
@@ -64,11 +66,13 @@ def block_rows(columns: int) -> int:
 
 
 def sample_rows(rows: int, size: int) -> NDArray[np.int64]:
-    """One row from each of `size` equal stretches. Its place there is hashed, so no period in the file can alias."""
+    """A run of rows from each of many equal stretches. Its place is hashed, so no period in the file can alias."""
     if rows <= size:
         return np.arange(rows)
-    starts = np.arange(size + 1) * rows // size
-    return starts[:-1] + (scatter(np.arange(size)) % np.diff(starts).astype(np.uint64)).astype(np.int64)
+    runs = size // _RUN
+    starts = np.arange(runs + 1) * rows // runs
+    offsets = scatter(np.arange(runs)) % (np.diff(starts) - _RUN + 1).astype(np.uint64)
+    return ((starts[:-1] + offsets.astype(np.int64))[:, None] + np.arange(_RUN)).ravel()
 
 
 def take_rows(block: Block, wanted: NDArray[np.int64]) -> pl.DataFrame:
@@ -116,9 +120,15 @@ class LocalSource:
         if rows <= size:
             return self._held
         wanted = sample_rows(rows, size)
-        if self.in_memory:
+        if not self.in_memory:
+            return pl.concat(self.map(partial(take_rows, wanted=wanted)), rechunk=True)
+        lengths = self._held.to_series().chunk_lengths()
+        if not 1 < len(lengths) <= rows // BLOCK_ROWS:
             return self._held[wanted]
-        return pl.concat(self.map(partial(take_rows, wanted=wanted)), rechunk=True)
+        # Gathering across chunks is three times slower than from each in turn.
+        starts = np.cumsum([0, *lengths])
+        parts = zip(starts.tolist(), lengths, np.split(wanted, wanted.searchsorted(starts[1:-1])), strict=False)
+        return pl.concat((self._held.slice(start, n)[own - start] for start, n, own in parts), rechunk=True)
 
     def keep(
         self, encode: Callable[[Block], tuple[CodeBlock, Result]], sample: HeldCodes | None

@@ -97,5 +97,5 @@ def _fault(opened: Opened, layout: Layout, name: str, fine: Fine) -> str | None:
 
 
 def _one_value(book: Book, name: str) -> bool:
-    column = book.sample.get_column(name)
+    column = book.sampled(name)
     return not column.dtype.is_numeric() or column.n_unique() == 1

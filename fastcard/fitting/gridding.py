@@ -5,7 +5,6 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import polars as pl
 
 from fastcard.binning.categories import pre_groups
 from fastcard.binning.census import census
@@ -13,6 +12,7 @@ from fastcard.binning.glance import sampled_categories, sampled_values, usual_ra
 from fastcard.binning.grids import CategoryGrid, Grid, NumberGrid
 from fastcard.binning.manual import Manual
 from fastcard.binning.plan import Plan
+from fastcard.data.book import Book
 from fastcard.data.labelled import WEIGHT
 from fastcard.data.readings import Category
 from fastcard.errors import require
@@ -44,7 +44,7 @@ def lay_grids(opened: Opened) -> Layout:
 
     def lay(name: str) -> Grid | str | None:
         if selection and selection.max_dominance is not None:
-            layout.dominant_shares[name] = _dominant_share(book.sample, name)
+            layout.dominant_shares[name] = _dominant_share(book, name)
         if isinstance(book.readings[name], Category):
             return _category_grid(opened, layout, name, most)
         return _number_grid(opened, layout, name)
@@ -72,8 +72,10 @@ def lay_grids(opened: Opened) -> Layout:
 def _number_grid(opened: Opened, layout: Layout, name: str) -> NumberGrid | str:
     plan, recipe = layout.plans[name], opened.recipe
     values = sampled_values(opened.book, name, plan.specials)
-    screened = recipe.selection and name not in recipe.keep
-    if screened and (reason := screens.identifier(name, opened.book.sample.get_column(name), values)):
+    sampled = opened.book.sampled(name)
+    if reason := screens.inexact(sampled, opened.book.table.schema[name], values):
+        return reason
+    if recipe.selection and name not in recipe.keep and (reason := screens.identifier(name, sampled, values)):
         return reason
     if span := usual_range(values):
         layout.ranges[name] = span
@@ -107,9 +109,9 @@ def _are_grades(name: str, categories: Counter[str]) -> bool:
     return bool(_GRADE_NAME.search(name)) and len(categories) <= 100 and all(map(_GRADE.fullmatch, categories))
 
 
-def _dominant_share(sample: pl.DataFrame, name: str) -> float:
-    weight = sample[WEIGHT].to_numpy() if WEIGHT in sample.columns else None
-    column = sample.get_column(name)
+def _dominant_share(book: Book, name: str) -> float:
+    weight = book.sample[WEIGHT].to_numpy() if book.weighted else None
+    column = book.sampled(name)
     places = (column.fill_nan(None) if column.dtype.is_float() else column).rank("dense").fill_null(0).to_numpy()
     sums = np.bincount(places, weight)
     return float(sums[1:].max(initial=0) / sums.sum())

@@ -9,6 +9,8 @@ import polars as pl
 from fastcard.binning.fine import Fine
 from fastcard.binning.methods.ladder import Values
 from fastcard.data.floats import floats
+from fastcard.data.infer import TOO_LONG
+from fastcard.data.numbers import EXACT_UP_TO
 from fastcard.model.selection.options import Selection
 
 _ID_NAME = re.compile(
@@ -34,6 +36,15 @@ def identifier(name: str, column: pl.Series, values: Values) -> str | None:
     repeats_by_chance = (count / 2) ** 2 / 2 / (ordered[3 * count // 4] - ordered[count // 4])
     in_order = count == len(column) and bool((floats(column) == ordered).all())
     return "an ID or a row number: no value repeats" if in_order or repeats_by_chance > 8 else None
+
+
+def inexact(column: pl.Series, stored_as: pl.DataType, values: Values) -> str | None:
+    """Cuts come from the sample, so a longer number that it misses still lands exactly, in an outer bin."""
+    if not len(values.sorted) or np.abs(values.sorted[[0, -1]]).max() < EXACT_UP_TO:
+        return None
+    if column.dtype.is_integer():
+        return TOO_LONG if any(abs(value) > EXACT_UP_TO for value in column.drop_nulls().to_list()) else None
+    return TOO_LONG if stored_as.is_decimal() else None
 
 
 def free_text(categories: Counter[str]) -> str | None:

@@ -21,7 +21,7 @@ def test_encoding_is_a_search_among_the_edges(edges, others, specials):
     with np.errstate(all="ignore"):
         values = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf), others, specials])
         codes = np.empty(len(values), np.uint8)
-        encode(readonly(values), readonly(edges), readonly(specials), codes)
+        encode(readonly(values), np.empty(0, np.uint8), readonly(edges), readonly(specials), codes)
     expected = np.searchsorted(edges, values)
     for place, special in enumerate(specials):
         expected[values == special] = len(edges) + 1 + place

@@ -36,7 +36,6 @@ def infer(columns, **options):
         ([True, False], Category()),
         ([20240103, 20240105], Number()),
         ([1, 2**53], Number()),
-        ([1] * 3000 + [-(2**53) - 1], TOO_LONG),
         (["1", "9007199254740993"], TOO_LONG),
         (["Dec-15", "5-Feb"], NEEDS_TIME),
         (["01/02/2015"], NEEDS_TIME),
@@ -73,7 +72,12 @@ def test_the_time_column_and_its_copies_are_no_features():
 
 
 def test_names_that_look_like_patterns():
-    columns = {"*": ["Dec-15", "Jan-16"] * 1500, "^a.*$": [20011231] * 3000, "^.*$": [None] * 2999 + ["5"], "a": 2**60}
+    columns = {
+        "*": ["Dec-15", "Jan-16"] * 1500,
+        "^a.*$": [20011231] * 3000,
+        "^.*$": [None] * 2999 + ["5"],
+        "a": pl.repeat(str(2**60), 3000, eager=True),
+    }
     assert list(infer(columns, time="*").values()) == [
         Months(Date(), "*", Date()),
         Number(),
