@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fastcard.data.codes import CodedRows
 from fastcard.model.ascent import Objective, climb
-from fastcard.model.cholesky import Floats, product
+from fastcard.model.cholesky import Floats, product, solve
 from fastcard.model.design import Term, by_code, columns_of
 from fastcard.model.passes import Pass
 from fastcard.model.quadratic import Constraints
@@ -108,11 +108,20 @@ def empty_model(terms: Sequence[Term]) -> Floats:
 def bowl_of_all(rows: CodedRows, terms: Sequence[Term], ridge: float, start: Floats | None = None) -> Bowl:
     """The quadratic near the fit of every term, usually from one pass over all the rows."""
     objective, everything = objective_of(terms, ridge), np.ones(len(terms), dtype=bool)
-    if start is None:
-        start = empty_model(terms)
-        start[1:] = 1 / (1 + sum(term.iv for term in terms))
-        start = climb(rows.sample(), objective_of(terms, max(ridge, 1.0)), start, tolerance=0.1, max_iterations=12).x
+    start = _rough_fit(rows, terms, ridge) if start is None else start
     bowl = Bowl(rows, objective, start, everything)
     if bowl.strayed:
         bowl = Bowl(rows, objective, climb(rows, objective, start, tolerance=0.01, max_iterations=30).x, everything)
     return bowl
+
+
+def _rough_fit(rows: CodedRows, terms: Sequence[Term], ridge: float) -> Floats:
+    objective, sample = objective_of(terms, max(ridge, 1.0)), rows.sample()
+    guess = empty_model(terms)
+    guess[1:] = 1 / (1 + sum(term.iv for term in terms))
+    summit = climb(sample, objective, guess, tolerance=0.1, max_iterations=12)
+    if sample.rows == rows.rows or not summit.converged:
+        return summit.x if summit.converged else guess
+    # One step with the sample's Hessian costs half of the full pass that it saves the final fit.
+    step = solve(summit.hessian, objective.at(rows, summit.x, "none").gradient) * (sample.rows / rows.rows)
+    return summit.x + step / max(1.0, float(np.abs(step * objective.reach).max()))

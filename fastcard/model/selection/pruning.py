@@ -17,7 +17,7 @@ BATCH = 48
 """How many new terms join a round, when there are over twice as many in all."""
 LEAST_DEVIANCE = 1.0
 """Gentler than AIC's 2, since each term has already passed a test on its own."""
-LEAST_SHARE = 0.0002
+LEAST_SHARE = 0.0001
 """The share of the model's saved deviance that a term must add, however many rows make less than that significant."""
 FREE_DEGREES = 8.0
 """About what a search for cuts spends. Only more is charged, which falls on categories with many levels."""
@@ -148,7 +148,8 @@ def _reason(terms: Sequence[Term], bowl: Bowl, place: int, worth: float, limit: 
     if bowl.inside.any():
         rival, likeness = bowl.rival(place)
         rest = " and the rest" if bowl.inside.sum() > 1 else ""
-        company = f"{terms[rival].name!r} (correlation {likeness:.2f}){rest}"
+        named = worth < 0 or abs(likeness) >= 0.1
+        company = f"{terms[rival].name!r} (correlation {likeness:.2f}){rest}" if named else "the other features"
     return held_at_zero(company) if worth < 0 else _too_little(worth, limit, company)
 
 
