@@ -22,6 +22,10 @@ class FitError(FastcardError, ValueError):
     """The data and the options are each valid, but no model follows from them."""
 
 
+class NoFeatureError(FitError):
+    """Every column was left out, so that only an intercept could be fitted."""
+
+
 class CardError(FastcardError, ValueError):
     """A saved card or set of bins is damaged, or comes from a newer release."""
 

@@ -72,7 +72,7 @@ def label_rows(
             source = source.pipe(methodcaller("filter", pl.col(BAD).is_not_null()))
         effective = float(rows)
         if weight is not None and rows:
-            source, effective = _at_effective_size(source, weight)
+            source, effective = at_effective_size(source, weight)
     return Labelled(source, outcome, statuses, set_aside, weight, rows, effective)
 
 
@@ -90,7 +90,7 @@ def _weight_sums(block: Block) -> tuple[int, int, float, float]:
         return int((~np.isfinite(weights)).sum()), int((weights < 0).sum()), weights.sum(), (weights * weights).sum()
 
 
-def _at_effective_size(source: Source, name: str) -> tuple[Source, float]:
+def at_effective_size(source: Source, name: str) -> tuple[Source, float]:
     missing, negative, total, squared = add_up(source.pipe(methodcaller("select", WEIGHT)).map(_weight_sums))
     if missing or negative:
         found = [f"{n:,} {kind}" for n, kind in ((missing, "missing or infinite"), (negative, "negative")) if n]

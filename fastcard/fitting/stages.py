@@ -7,7 +7,7 @@ from fastcard.binning.origin import Origin
 from fastcard.card.parts import Development
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.table import Data
-from fastcard.fitting.binning import bin_columns
+from fastcard.fitting.binning import Chosen, bin_columns
 from fastcard.fitting.opening import Opened, open_candidates
 from fastcard.fitting.points import Model, development_scores, scale_points
 from fastcard.fitting.recipe import Options, Recipe
@@ -27,9 +27,9 @@ def fit(data: Data, target: str, **options: Unpack[Options]) -> Scorecard:
     return fit_opened(open_candidates(data, Recipe.of(target, options)))
 
 
-def fit_opened(opened: Opened) -> Scorecard:
+def fit_opened(opened: Opened, chosen: Chosen | None = None) -> Scorecard:
     book, recipe, labelled = opened.book, opened.recipe, opened.book.labelled
-    chosen = bin_columns(opened, keep_codes=True)
+    chosen = chosen or bin_columns(opened, keep_codes=True)
     found = candidate_terms(opened, chosen)
     stage("Selecting and solving")
     kept = select(found.rows, found.terms, recipe.selection, recipe.model, keep=recipe.keep, drift=found.drift)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fastcard.binning.choose import Choice
 from fastcard.binning.counting import Counted
 from fastcard.data.codes import CodedRows
-from fastcard.errors import FitError
+from fastcard.errors import FitError, NoFeatureError
 from fastcard.fitting.binning import Chosen
 from fastcard.fitting.opening import Opened
 from fastcard.model.design import Term
@@ -37,7 +37,7 @@ def candidate_terms(opened: Opened, chosen: Chosen) -> Candidates:
             f"keep= names what cannot be on a card: {'; '.join(lost)}. Give it Manual bins, or leave it out."
         )
     if not terms:
-        raise FitError(f"No column can be a feature. {summary_of(left_out)}")
+        raise NoFeatureError(f"No column can be a feature. {summary_of(left_out)}")
     drift = None
     if recipe.selection and recipe.selection.max_psi is not None:
         drift = {term.name: _drift(chosen.choices[term.name], chosen.by_period[term.name]) for term in terms}

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fastcard.data.codes import CodedRows
-from fastcard.errors import FitError, listing, require
+from fastcard.errors import NoFeatureError, listing, require
 from fastcard.model.constraints import constraints_of
 from fastcard.model.design import Term
 from fastcard.model.logistic import Fitted, fit_logistic
@@ -90,7 +90,7 @@ class _Candidates:
         going = {t.name: reasons[t.name] for t in self.terms if t.name in reasons and t.name not in self.forced}
         if len(going) == len(self.terms):
             best = max(self.terms, key=lambda term: term.iv).name
-            raise FitError(
+            raise NoFeatureError(
                 f"No feature is left: {rule} removed the last {len(going):,} ({listing(going, 5)}). "
                 f"The highest IV was that of {best!r} ({going[best]}). Loosen that rule, or name features in keep."
             )
