@@ -30,7 +30,7 @@ def _group_lookup(rule: Groups) -> Lookup:
 
 
 class _Marks(NamedTuple):
-    """A rule's numbers in the type of the values that they are compared with."""
+    """A rule's numbers for one type of column. Values are compared in the type of `cuts`."""
 
     below: int
     """How many cuts lie below every value of the type."""
@@ -60,6 +60,7 @@ class _IntervalLookup:
             absent = np.isnan(values).view(np.uint8) if absent is None else absent | np.isnan(values).view(np.uint8)
         key = values.dtype, isinstance(dtype, pl.Float32)
         below, cuts, codes = self._marks.get(key) or self._marks.setdefault(key, self._marks_for(values.dtype, dtype))
+        values = values.astype(cuts.dtype, copy=False)
         slots: NDArray[np.uint8]
         if len(cuts) <= _FEW_CUTS and len(values) > _FEW_ROWS:
             slots = np.add.reduce((values > cuts[:, None]).view(np.uint8), axis=0, dtype=np.uint8)
@@ -85,4 +86,7 @@ class _IntervalLookup:
         low, high = np.iinfo(held).min, np.iinfo(held).max
         floors = np.array([math.floor(cut) for cut in cuts if low <= cut <= high], held)
         codes = [(int(code), slot) for code, slot in specials.items() if code % 1 == 0 and low <= code <= high]
+        # Float32 is quicker to compare, and rounding to it keeps a whole number on its side of any small one.
+        if held.itemsize == 8 and len(cuts) > 3 and all(abs(mark) < 2**23 for mark in (*cuts, *specials)):
+            floors = floors.astype(np.float32)
         return _Marks(sum(cut < low for cut in cuts), floors, codes)

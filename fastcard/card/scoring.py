@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fastcard.card.scorecard import Scorecard
 
 PURPOSE = "by the card"
+_BUNDLE_SLOTS = 8192
 
 Slots = NDArray[np.uint8]
 Unseen = dict[str, Counter[str | None]]
@@ -58,7 +59,14 @@ class _Layout:
         self.base = int(card.scaling.ticks(segment.base))
         self.lookups = [(feature.name, lookup(feature.rule)) for feature in segment.features]
         self.ticks = [card.scaling.ticks(f.slot_points(card.fallback)).astype(np.int32) for f in segment.features]
-        self._bundles = _bundles(self.ticks)
+        # One integer holds a row's ticks and, in its low bits, the count of its fallbacks.
+        self._bits = len(self.ticks).bit_length()
+        reach = 1 + abs(self.base) + sum(int(np.abs(ticks).max()) for ticks in self.ticks)
+        self._dtype: Any = np.int32 if reach << self._bits < 2**31 else np.int64
+        packed = [ticks.astype(self._dtype) << self._bits for ticks in self.ticks]
+        for table in packed:
+            table[-1] += 1
+        self._bundles = _bundles(packed)
         splits = {split.name: (place, np.arange(split.rule.size + 1)) for place, split in enumerate(card.splits)}
         self.conditions = [(splits[c.split][0], np.isin(splits[c.split][1], c.slots)) for c in segment.when]
 
@@ -66,28 +74,23 @@ class _Layout:
     def ranker(self) -> Ranker:
         return Ranker(reason_plan(self._card, self.segment))
 
-    def add_up(self, slots: list[Slots], rows: int) -> NDArray[np.int64]:
-        """For each row, its ticks + 2^32 * the number of its features that took the fallback."""
-        totals = np.full(rows, self.base, np.int64)
+    def add_up(self, slots: list[Slots], rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """For each row, its ticks and how many of its features took the fallback."""
+        totals = np.full(rows, self.base << self._bits, self._dtype)
         for (first, *others), table in self._bundles:
-            joint = slots[first]
+            joint = slots[first].astype(np.uint16)
             for feature in others:
-                joint = joint * len(self.ticks[feature])
+                joint *= len(self.ticks[feature])
                 joint += slots[feature]
             totals += table.take(joint, mode="wrap")
-        return totals
+        return totals >> self._bits, totals & ((1 << self._bits) - 1)
 
 
-def _bundles(ticks: list[NDArray[np.int32]]) -> list[tuple[list[int], NDArray[np.int64]]]:
-    """Sets of features whose slots fit one byte together, each with one table, since looking up is the slow step.
-
-    An entry holds ticks in its low half and fallbacks in its high half.
-    """
-    bundles: list[tuple[list[int], NDArray[np.int64]]] = []
-    for feature in sorted(range(len(ticks)), key=lambda place: -len(ticks[place])):
-        own = ticks[feature].astype(np.int64)
-        own[-1] += 1 << 32
-        room = next((place for place, (_, table) in enumerate(bundles) if len(table) * len(own) <= 256), None)
+def _bundles(tables: list[NDArray[Any]]) -> list[tuple[list[int], NDArray[Any]]]:
+    """Sets of features, each with one table of sums for all their slots together, since looking up is the slow step."""
+    bundles: list[tuple[list[int], NDArray[Any]]] = []
+    for feature, own in sorted(enumerate(tables), key=lambda item: -len(item[1])):
+        room = next((place for place, (_, table) in enumerate(bundles) if len(table) * len(own) <= _BUNDLE_SLOTS), None)
         if room is None:
             bundles.append(([feature], own))
         else:
@@ -134,15 +137,14 @@ class Scorer:
         columns, height = {series.name: series for series in typed.get_columns()}, typed.height
         splits = [find(columns[name]) for name, find in self._splits]
         segments = []
-        totals = np.empty(height, np.int64)
+        ticks, unseen = np.empty(height, np.int32), np.empty(height, np.int32)
         for layout in self._layouts:
             rows: slice | NDArray[np.intp] = slice(None)
             if layout.conditions:
                 rows = np.flatnonzero(np.all([holds.take(splits[split]) for split, holds in layout.conditions], axis=0))
             slots = [find(columns[name])[rows] for name, find in layout.lookups]
-            totals[rows] = layout.add_up(slots, height if isinstance(rows, slice) else len(rows))
+            ticks[rows], unseen[rows] = layout.add_up(slots, height if isinstance(rows, slice) else len(rows))
             segments.append(SegmentRows(layout.segment, rows, slots))
-        ticks, unseen = totals.astype(np.int32), ((totals + (1 << 31)) >> 32).astype(np.int32)
         for split, taken in zip(self.card.splits, splits, strict=True):
             unseen += taken == split.rule.size
         return Placed(segments, splits, ticks, self.card.scaling.from_ticks(ticks), unseen)

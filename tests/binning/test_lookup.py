@@ -42,6 +42,14 @@ def test_whole_numbers_past_the_reach_of_a_float_are_compared_exactly():
     assert lookup(Intervals((2.0**53,)))(column).tolist() == [0, 1, 2]
 
 
+@pytest.mark.parametrize("last", [2**23 - 1, 2**24, 2**40])
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.UInt64])
+def test_neighbouring_whole_numbers_are_told_apart(last, dtype):
+    rule = Intervals((-2.0, 0.5, 1.0, 3.0, float(last)), ((last - 2.0, 6),))
+    column = pl.Series([0, 1, 2, *range(last - 3, last + 3), 2**62] * 20, dtype=dtype)
+    assert lookup(rule)(column).tolist() == [rule.slot(value) for value in column]
+
+
 def test_many_cuts():
     rule = Intervals(tuple(map(float, range(248))), missing=249)
     column = pl.Series([*np.arange(-1, 250, 0.5), math.nan])

@@ -77,6 +77,14 @@ def test_worded_numbers_score_as_they_do_lazily(name, repeats):
         card.score(pl.DataFrame({name: [*common, "long"]}))
 
 
+@pytest.mark.parametrize("points", [20, 10**7])
+def test_negative_scores_and_many_fallbacks(points):
+    card = plain_card(*(feature(f"x{n}", Intervals((0.0,)), [-points, 0]) for n in range(64)), fallback="worst")
+    rows = pl.DataFrame({name: [None, 0, 1] for name in card.features})
+    lowest = 600 - 64 * points
+    assert card.score(rows)["score", "unseen"].rows() == [(lowest, 64), (lowest, 0), (600, 0)]
+
+
 def test_a_row_scores_alone():
     assert [CARD.score(ROWS[row])["score"].item() for row in range(4)] == SCORES
     assert CARD.score(ROWS[::-1, ::-1].rename({"rate": " RATE"}))["score"].to_list() == SCORES[::-1]
