@@ -104,7 +104,7 @@ def _data_means(card: "Scorecard", data: Data, weight: str | None, scores: tuple
     require(readings.items() >= card.readings.items(), f"The card does not read {weight!r} as a number.")
     typed = source.pipe(partial(_select, columns=list(typed_columns(table, readings, PURPOSE).values())))
     with naming_faults(table, readings):
-        sums = np.sum(list(typed.map(partial(_point_sums, card=card, weight=weight, scores=scores))), axis=0)
+        sums = typed.total(partial(_point_sums, card=card, weight=weight, scores=scores))
     owners = [segment for segment in card.segments for _ in segment.features]
     if empty := dict.fromkeys(s.name for s, (_, total) in zip(owners, sums, strict=True) if not total):
         where = f" in the segment {listing(empty)}" if card.splits else ""

@@ -19,7 +19,7 @@ from fastcard.card.worded import WordedNumbers, is_worded
 from fastcard.data.columns import column, match_columns
 from fastcard.data.readings import Number
 from fastcard.data.source import BLOCK_ROWS
-from fastcard.data.table import Data, RawTable, open_table
+from fastcard.data.table import Data, RawTable, on_spark, open_table
 from fastcard.data.typed import naming_faults, typed_columns
 from fastcard.errors import OptionError, listing
 from fastcard.progress import advance
@@ -37,7 +37,7 @@ def score_data(
     card: "Scorecard", data: Data, *, keep: Iterable[str], points: bool, reasons: int, check_ranges: bool
 ) -> pl.DataFrame | pl.LazyFrame:
     keep = [keep] if isinstance(keep, str) else list(keep)
-    if type(data).__module__.startswith("pyspark."):
+    if on_spark(data):
         spark = import_module("fastcard.integrations.spark")
         return spark.score(card, data, keep=keep, points=points, reasons=reasons)  # type: ignore[no-any-return]
     batch = Batch(card, data, keep=keep, points=points, reasons=reasons)

@@ -63,7 +63,7 @@ def test_text_that_is_no_number_is_named_with_its_count():
 
 
 @pytest.mark.parametrize("name", ["rate", "^r.*$"])
-@pytest.mark.parametrize("repeats", [100, 10_000])
+@pytest.mark.parametrize("repeats", [100, 30_000])
 def test_worded_numbers_score_as_they_do_lazily(name, repeats):
     card = plain_card(feature(name, Intervals((0.0, 10.0), missing=3), [20, 5, -10, -3]))
     common = ["< 1 year", " 36 months", "10+ years", "n/a", None] * repeats
