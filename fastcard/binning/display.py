@@ -1,5 +1,6 @@
 """Bins as they are shown in a terminal of 100 columns, and in a notebook."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -14,6 +15,7 @@ WIDTH = 100
 _LABEL_WIDTH = 42
 _MOST_LABEL_LINES = 4
 _MOST_NAME_LINES = 3
+_LIMIT = re.compile(r"\b(max|min)_[a-z]+=[0-9.e+-]*[0-9]")
 
 Points = Mapping[str, Sequence[str]]
 """Each feature's points, as they are printed."""
@@ -75,10 +77,11 @@ def paragraph(text: str, first: str = "", later: str = "  ", most: int | None = 
 
 
 def left_out_text(left_out: Mapping[str, str]) -> str:
-    """Columns by kind of reason, which is the part before any figures or advice."""
+    """Columns by kind of reason, which is the limit that it names, or else its opening words."""
     kinds: dict[str, dict[str, str]] = {}
     for name, reason in left_out.items():
-        kinds.setdefault(reason.split(": ")[0], {})[name] = reason
+        limit = _LIMIT.search(reason)
+        kinds.setdefault(f"past the limit {limit[0]}" if limit else reason.split(": ")[0], {})[name] = reason
     lines = []
     for kind, reasons in kinds.items():
         shared = set(reasons.values())

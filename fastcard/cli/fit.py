@@ -99,7 +99,7 @@ def _counts(card: Scorecard, rows: Data) -> ScoreCounts:
 
 def describe(card: Scorecard) -> None:
     development = card.development
-    lines = [(value or "(missing)", role, rows) for value, role, rows in development.statuses]
+    lines = [(value or "(missing)", str(role), rows) for value, role, rows in development.statuses]
     lines += [(f"({reason})", "set aside", rows) for reason, rows in development.set_aside.items()]
     show("Outcomes", pl.DataFrame(lines, [development.outcome.target + " ", "role", "rows"], orient="row"))
     if card.left_out:

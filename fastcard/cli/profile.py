@@ -34,5 +34,6 @@ def profile(
         table = open_table(wanted.open())
         if out is not None:
             check_output(out, [*table.paths, *filter(None, [spec])])
-        result = profiling.profile(table, **wanted.options | {"target": wanted.target or None})
+        options = wanted.options
+        result = profiling.profile(table, options.pop("target") or None, **options)
     deliver(result, out, json)

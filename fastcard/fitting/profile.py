@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fastcard.binning.display import left_out_text, paragraph, paragraph_html, table_html
+from fastcard.binning.display import WIDTH, left_out_text, paragraph, paragraph_html, table_html
 from fastcard.binning.rule import number_text
 from fastcard.text import table_text
 from fastcard.validation.results import Result, set_aside_lines
@@ -61,8 +61,8 @@ class Profile(Result, frozen=True, eq=False, kw_only=True):
         codes = [f"{r['column']}={','.join(map(number_text, c))}" for r in rows if (c := r["suspected_codes"])]
         left_out = {row["column"]: row["verdict"] for row in rows if row["selected"] is False}
         parts = {
-            "Columns": _table(overview, ("missing", "distinct", "share", "outliers", "IV"), 24),
-            "Numbers": _table(spreads, _MARKS, 30),
+            "Columns": _table(overview, ("missing", "distinct", "share", "outliers", "IV")),
+            "Numbers": _table(spreads, _MARKS),
             "Suspected special codes (for specials= or --special)": "\n".join(
                 line for code in codes for line in paragraph(code, "  ", "    ")
             ),
@@ -77,13 +77,19 @@ class Profile(Result, frozen=True, eq=False, kw_only=True):
         return "".join(map(paragraph_html, self._opening())) + table_html(table)
 
 
-def _table(lines: list[dict[str, str]], right: tuple[str, ...], widest: int) -> str:
+def _table(lines: list[dict[str, str]], right: tuple[str, ...]) -> str:
     filled = [column for column in pl.DataFrame(lines) if (column != "").any()]
-    return table_text(pl.DataFrame(filled), widest=widest, right=right) if filled else ""
+    if not filled:
+        return ""
+    # Names get whatever room the figures leave.
+    figures = sum(2 + max(map(len, [column.name, *column])) for column in filled[1:])
+    return table_text(pl.DataFrame(filled), widest=max(WIDTH - figures, 16), right=right)
 
 
 def _share(value: float | None) -> str:
-    return "" if value is None else "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"
+    if value is None:
+        return ""
+    return "<0.1%" if 0 < value < 0.0005 else ">99.9%" if 0.9995 <= value < 1 else f"{value:.1%}"
 
 
 def _cut(text: str, most: int) -> str:

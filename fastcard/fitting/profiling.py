@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from fastcard.data.canonical import canonical_series
-from fastcard.data.codes import add_up
 from fastcard.data.columns import column, match_columns
 from fastcard.data.floats import floats
 from fastcard.data.infer import infer_date, infer_kinds
@@ -81,9 +80,15 @@ def profile(data: Data, target: str | None = None, **options: Unpack[Options]) -
         sample = source.sample(rows, max(1024, min(SAMPLE_ROWS, _SAMPLE_CELLS // len(typed))))
         glances = [_glance(values, found.kind) for values, found in zip(sample, typed.values(), strict=True)]
         task = partial(tally_block, questions=[asked for asked, _, _ in glances], share=hashed_share(rows))
-        tallies, hashes = add_up(source.map(task))
+        tallies, hashes = source.total(task)
     lines = [
-        (name, found.kind, *_figures(rows, tally, *glance), ivs.get(name), *_verdict(verdicts.get(name)))
+        (
+            name,
+            found.kind if tally.distinct or not rows else "empty",
+            *_figures(rows, tally, *glance),
+            ivs.get(name),
+            *_verdict(verdicts.get(name)),
+        )
         for (name, found), tally, glance in zip(typed.items(), tallies, glances, strict=True)
     ]
     return Profile(
@@ -91,7 +96,7 @@ def profile(data: Data, target: str | None = None, **options: Unpack[Options]) -
         sample_rows=sample.height,
         duplicate_rows=duplicate_rows(hashes, hashed_share(rows)),
         duplicates_exact=hashed_share(rows) == 1,
-        bad_rate=labelled and _bad_rate(labelled),
+        bad_rate=_bad_rate(labelled) if labelled else None,
         statuses=status_table(labelled.statuses if labelled else ()),
         set_aside=labelled.set_aside if labelled else table.set_aside,
         columns=pl.DataFrame(lines, _COLUMNS, orient="row"),
@@ -221,7 +226,7 @@ def _judged(
 def _bad_rate(labelled: Labelled) -> float:
     if labelled.weight is None:
         return sum(rows for _, role, rows in labelled.statuses if role == "bad") / labelled.rows
-    bads, weights = add_up(labelled.source.pipe(methodcaller("select", BAD, WEIGHT)).map(_weight_sums))
+    bads, weights = labelled.source.pipe(methodcaller("select", BAD, WEIGHT)).total(_weight_sums)
     return bads / weights
 
 

@@ -96,6 +96,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     @classmethod
     def of(cls, target: str, options: Mapping[str, Any]) -> "Recipe":
         """The recipe for keywords as users write them: a lone name for a list, or edited bins for `binning`."""
+        require("spec" not in options, "To fit from a spec file, use fc.Spec.load(path).fit(data).")
         for key in options:
             if key not in cls.__struct_fields__:
                 raise OptionError(f"There is no option {key!r}.{suggestion(key, cls.__struct_fields__)}")

@@ -102,8 +102,7 @@ def _lines(*sides: tuple[Scorecard, Feature | None]) -> Iterator[_Line]:
     for values, slots in _parts(rules):
         bin_a, woe_a, points_a = first[slots[0]] if first else (None, None, 0)
         bin_b, woe_b, points_b = second[slots[-1]] if second else (None, None, 0)
-        if points_a or points_b or not {bin_a, bin_b} <= {None, UNSEEN_BIN}:
-            yield values, bin_a, bin_b, woe_a, woe_b, points_a, points_b, round(points_b - points_a, 3)
+        yield values, bin_a, bin_b, woe_a, woe_b, points_a, points_b, round(points_b - points_a, 3)
 
 
 def _parts(rules: list[Rule]) -> Iterator[tuple[str, tuple[int, ...]]]:
