@@ -54,9 +54,10 @@ def run(settings: Settings) -> None:
     ]
     table("Edits on the kept counts", lines)
 
+    dated = pl.scan_parquet(path).with_columns(day=pl.date(2020, 1 + pl.col("total_acc") % 12, 1))
     passes = {
         "split between fine edges (one column)": partial(long.split, "annual_inc", 51_234.5),
-        "tabulate every feature by quarter": partial(fc.tabulate, long, path, time="issue_d"),
+        "tabulate every feature by quarter": partial(fc.tabulate, long, dated, time="day"),
     }
     lines = [{"Job": name, "Time": duration(best_of(task, 2).seconds), "Peak": ""} for name, task in passes.items()]
     whole = call(profiled, path)

@@ -16,7 +16,7 @@ from fastcard.data.canonical import canonical
 from fastcard.data.leakage_names import known_after_origination
 from fastcard.data.raw import Raw
 from fastcard.errors import CardError, OptionError, listing, require, suggestion
-from fastcard.fitting.screens import leakage
+from fastcard.fitting.screens import leakage, no_split
 from fastcard.model.options import Logistic
 from fastcard.model.selection.options import Selection
 
@@ -72,7 +72,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     scaling: Scaling = Scaling()
     fallback: Fallback = "neutral"
     left_out: dict[str, str] = {}
-    """Why columns are not among `features`. A fit from bins records their reasons here."""
+    """The reasons of columns that are not among `features`, or whose bins are one. A fit from bins records them."""
 
     def __post_init__(self) -> None:
         kinds: list[tuple[str, object, Any, str]] = [
@@ -162,7 +162,8 @@ def _with_bins(target: str, fields: dict[str, Any], bins: Bins) -> dict[str, Any
     merged["categorical"] = tuple(dict.fromkeys([*codes, *fields.get("categorical", ())]))
     leaks = _leaks(bins, merged["selection"], merged["keep"])
     merged["features"] = tuple(name for name in merged["features"] if name not in leaks)
-    merged["left_out"] = bins.left_out | leaks | fields.get("left_out", {})
+    blocked = {name: no_split(choice.blocked) for name, choice in bins.choices.items() if choice.blocked}
+    merged["left_out"] = bins.left_out | blocked | leaks | fields.get("left_out", {})
     return merged
 
 

@@ -59,6 +59,12 @@ def too_many_categories(most: int) -> str:
     return f"more than {most:,} categories (max_categories)"
 
 
+def no_split(blocked: str | None) -> str:
+    if blocked:
+        return f"no split is possible under {blocked}"
+    return "no signal: no split of its values separates goods from bads"
+
+
 def leakage(fine: Fine, runs_matter: bool) -> str | None:
     """A group of values that is all but certain of the outcome, and holds much of that class."""
     counts = fine.counts

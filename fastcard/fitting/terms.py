@@ -11,6 +11,7 @@ from fastcard.data.codes import CodedRows
 from fastcard.errors import FitError, NoFeatureError
 from fastcard.fitting.binning import Chosen
 from fastcard.fitting.opening import Opened
+from fastcard.fitting.screens import no_split
 from fastcard.model.design import Term
 
 
@@ -28,10 +29,8 @@ def candidate_terms(opened: Opened, chosen: Chosen) -> Candidates:
     for name, choice in chosen.choices.items():
         if choice.binned.woe.any():
             terms.append(_term(choice, chosen.coded.columns[name], opened.book.weight_scale))
-        elif choice.blocked:
-            left_out[name] = f"no split is possible under {choice.blocked}"
         else:
-            left_out[name] = "no signal: no split of its values separates goods from bads"
+            left_out[name] = recipe.left_out.get(name) or no_split(choice.blocked)
     if lost := [f"{name!r} ({left_out[name]})" for name in recipe.keep if name in left_out]:
         raise FitError(
             f"keep= names what cannot be on a card: {'; '.join(lost)}. Give it Manual bins, or leave it out."

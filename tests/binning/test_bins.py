@@ -291,3 +291,9 @@ def test_bins_and_cards_show_users_text_safely_in_100_columns(loans):
         assert "&lt;i&gt;" in shown._repr_html_()
         assert not any(tag in shown._repr_html_() for tag in ("<b>", "<i>", "<script>"))
     assert all(str(points) in str(card) for points in card.table()["points"])
+
+
+def test_a_limit_that_blocked_every_split_is_still_named_on_the_card():
+    frame = book(rare=lambda f, r: f["x"] > 2)
+    bins = fc.fit_bins(frame, "bad", binning=fc.Optimal(min_share=0.2))
+    assert "min_share=0.2" in reasons(fc.fit(frame, "bad", binning=bins))["rare"]
