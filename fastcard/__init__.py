@@ -14,8 +14,17 @@ _HOMES = {
     "fit": "fitting.stages",
     "fit_bins": "fitting.stages",
     "select": "fitting.selecting",
+    "cross_validate": "fitting.cross_validation",
+    "overfitting": "fitting.overfitting",
+    "fit_segments": "fitting.segments",
+    "segment_gain": "fitting.segments",
+    "SegmentTree": "fitting.segment_tree",
+    "fit_with_rejects": "fitting.rejects",
+    "Inference": "fitting.inference",
+    "challenge": "integrations.challengers",
     "evaluate": "validation.evaluation",
     "monitor": "validation.monitoring",
+    "report": "reporting.report",
     "migration": "validation.accounts",
     "profile": "fitting.profiling",
     "Spec": "fitting.spec",
@@ -45,10 +54,12 @@ _HOMES = {
     "Forest": "model.selection.options",
 }
 _MODULES = {
+    "charts": "reporting.charts",
     "deploy": "export.deploy",
     "decide": "validation.decide",
     "metrics": "validation.metrics",
     "prepare": "data.prepare",
+    "sklearn": "integrations.sklearn",
 }
 
 __all__ = sorted([*_HOMES, *_MODULES])

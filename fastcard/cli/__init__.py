@@ -13,6 +13,7 @@ COMMANDS = {
     "compare": ("compare", "Compare two cards, bin by bin."),
     "score": ("score", "Score files with a card."),
     "evaluate": ("evaluate", "Measure a card on rows whose outcomes are known."),
+    "report": ("report", "Write the validation report of a card, as HTML or Excel."),
     "monitor": ("monitor", "Compare new rows with the development sample of a card."),
     "export": ("export", "Write a card as SQL, PMML or a points table, with a parity pack."),
     "verify": ("export", "Compare another system's results with a parity pack."),
