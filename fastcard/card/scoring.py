@@ -63,7 +63,9 @@ class _Layout:
         self._bits = len(self.ticks).bit_length()
         reach = 1 + abs(self.base) + sum(int(np.abs(ticks).max()) for ticks in self.ticks)
         self._dtype: Any = np.int32 if reach << self._bits < 2**31 else np.int64
-        packed = [ticks.astype(self._dtype) << self._bits for ticks in self.ticks]
+        packed: list[NDArray[Any]] = [
+            (ticks.astype(np.int64) << self._bits).astype(self._dtype) for ticks in self.ticks
+        ]
         for table in packed:
             table[-1] += 1
         self._bundles = _bundles(packed)
