@@ -72,7 +72,7 @@ class RangeCheck:
             if present >= FEWEST_VALUES and 2 * outside > present
         ]
         if lines:
-            remedy = "Check the unit. If the values are right, score with check_ranges=False (--no-check-ranges)."
+            remedy = "Check the unit. If the values are right, score with check_ranges=False (--no-range-check)."
             raise DataError("\n".join([*lines, remedy]))
 
 
