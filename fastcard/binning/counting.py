@@ -58,7 +58,7 @@ def count(book: Book, grids: Mapping[str, Grid], *, keep_codes: bool) -> Coded:
         elif keep_codes:
             rows, tally = book.source.keep(task, _encode_sample(book, grids)[0])
         else:
-            tally = add_up(book.source.map(partial(_tally_only, grids=grids)))
+            tally = book.source.total(partial(_tally_only, grids=grids))
     by_class = tally.rows.reshape(-1, CODES, 2)
     weights = tally.weights.reshape(-1, CODES, 2) / book.weight_scale if book.weighted else by_class.astype(float)
     newcomers: dict[int, list[str]] = {}

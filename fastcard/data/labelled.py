@@ -9,7 +9,6 @@ from operator import methodcaller
 import numpy as np
 import polars as pl
 
-from fastcard.data.codes import add_up
 from fastcard.data.columns import match_column
 from fastcard.data.floats import floats
 from fastcard.data.outcome import Outcome, Role, resolve_outcome, value_counts
@@ -91,7 +90,7 @@ def _weight_sums(block: Block) -> tuple[int, int, float, float]:
 
 
 def at_effective_size(source: Source, name: str) -> tuple[Source, float]:
-    missing, negative, total, squared = add_up(source.pipe(methodcaller("select", WEIGHT)).map(_weight_sums))
+    missing, negative, total, squared = source.pipe(methodcaller("select", WEIGHT)).total(_weight_sums)
     if missing or negative:
         found = [f"{n:,} {kind}" for n, kind in ((missing, "missing or infinite"), (negative, "negative")) if n]
         raise DataError(f"The weight {name!r} has {' and '.join(found)} values. Every weight must be 0 or more.")

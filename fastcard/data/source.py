@@ -1,7 +1,9 @@
 """Rows, wherever they live. Fitting and validation hand a source small tasks, and get back results that add up."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import import_module
 from typing import NamedTuple, Protocol, TypeVar
@@ -10,9 +12,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fastcard.data.codes import CodeBlock, CodedRows, HeldCodes, add, scatter
+from fastcard.data.codes import CodeBlock, CodedRows, HeldCodes, add, add_up, scatter
 from fastcard.data.scratch import CodeStore
-from fastcard.data.table import Data, RawTable, open_table
+from fastcard.data.table import Data, Raw, RawTable, on_spark, open_table
 from fastcard.progress import advance
 from fastcard.threads import ordered_map
 
@@ -40,7 +42,10 @@ class Source(Protocol):
         """One pass: `query` on all the rows, or on each part with the results added. For exact, whole-number counts."""
 
     def map(self, task: Callable[[Block], Result]) -> Iterator[Result]:
-        """One pass: `task` on each block, in order. `codes.add_up` gives a total that no thread count changes."""
+        """One pass: `task` on each block, in order. Every block's result reaches the caller."""
+
+    def total(self, task: Callable[[Block], Result]) -> Result:
+        """One pass: `task` on each block, added in order where the rows live. No thread count changes the total."""
 
     def sample(self, rows: int, size: int) -> pl.DataFrame:
         """About `size` of the source's `rows` rows, spread evenly and chosen by row number."""
@@ -53,11 +58,28 @@ class Source(Protocol):
 
 def open_source(data: Data, columns: Iterable[str] | None = None) -> tuple[RawTable, Source]:
     """The table gives the columns, their types and first rows. Only the source is sure to hold every row."""
-    if type(data).__module__.startswith("pyspark."):
-        opened: tuple[RawTable, Source] = import_module("fastcard.integrations.spark").open_spark(data, columns)
-        return opened
+    inner, options = (data.data, replace(data, data=None)) if isinstance(data, Raw) else (data, Raw(None))
+    if on_spark(inner):
+        table, source = import_module("fastcard.integrations.spark").open_spark(inner, columns)
+        return replace(table, options=options), source
     table = open_table(data, columns)
     return table, LocalSource(table.frame, in_memory=table.held is not None)
+
+
+_held_for: ContextVar[ExitStack | None] = ContextVar("held_for", default=None)
+
+
+@contextmanager
+def freeing() -> Iterator[None]:
+    """On leaving, free what a cluster was asked to hold. A traceback would keep its owners alive for longer."""
+    with ExitStack() as stack:
+        stack.callback(_held_for.reset, _held_for.set(stack))
+        yield
+
+
+def free_later(free: Callable[[], object]) -> None:
+    if stack := _held_for.get():
+        stack.callback(free)
 
 
 def block_rows(columns: int) -> int:
@@ -103,6 +125,9 @@ class LocalSource:
 
     def map(self, task: Callable[[Block], Result]) -> Iterator[Result]:
         return ordered_map(task, self._blocks())
+
+    def total(self, task: Callable[[Block], Result]) -> Result:
+        return add_up(self.map(task))
 
     def _blocks(self) -> Iterator[Block]:
         schema = self.frame.collect_schema()

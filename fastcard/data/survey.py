@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from operator import methodcaller
 from weakref import WeakKeyDictionary
 
 import polars as pl
@@ -74,7 +75,7 @@ class Survey:
     """Looks at a table's first rows once, and further only for columns that are nearly empty there."""
 
     def __init__(self, table: RawTable) -> None:
-        self._frame = table.frame
+        self._probe = table.probe
         self._texts = [name for name, kind in table.schema.items() if is_text(kind)]
         self._options = table.options
         self._separator = table.separator
@@ -84,7 +85,7 @@ class Survey:
 
     @cached_property
     def head(self) -> pl.DataFrame:
-        return self._frame.head(SAMPLE_ROWS).collect()
+        return self._probe.head(SAMPLE_ROWS)
 
     def sample(self, name: str) -> pl.Series:
         """Renamed, since some Series methods take a name such as `*` for a pattern."""
@@ -99,7 +100,8 @@ class Survey:
             texts = [column(name).cast(pl.String).str.strip_chars(SPACES) for name in thin]
             silent = sorted(NO_VALUE | _PLACEHOLDERS)
             firsts = [text.filter(~text.is_in(silent)).head(SAMPLE_ROWS).implode() for text in texts]
-            found = self._frame.select(firsts).collect()
+            again = pl.all().explode().drop_nulls().head(SAMPLE_ROWS).implode()
+            found = self._probe.gather(methodcaller("select", firsts), methodcaller("select", again))
             self._spellings |= {
                 n: more for n, more in _spellings({n: found[n][0] for n in thin}).items() if more.values
             }
@@ -134,8 +136,8 @@ class Survey:
         if not open_dates:
             return trained
         if self.head.height == SAMPLE_ROWS:
-            distinct = self._frame.select(column(name).cast(pl.String).str.replace(CLOCK, "").drop_nulls().unique())
-            order = shown_order(distinct.collect().to_series())
+            distinct = methodcaller("select", column(name).cast(pl.String).str.replace(CLOCK, "").drop_nulls().unique())
+            order = shown_order(self._probe.gather(distinct, distinct).to_series())
         if order := order or (self._table_order if self._from_text else None):
             return order
         if trained and not looks_swapped(texts, trained):

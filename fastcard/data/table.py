@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import polars as pl
 
@@ -19,6 +19,33 @@ if TYPE_CHECKING:
     import pyarrow
 
 __all__ = ["Data", "Raw", "RawTable", "open_table"]
+
+Query: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
+
+NOT_ON_SPARK = (
+    "This function cannot run on a Spark DataFrame; fc.fit, fc.fit_bins, fc.evaluate, fc.monitor and card.score can. "
+    "Give it the rows as Parquet files, or a sample of them: frame.sample(0.01).toArrow()."
+)
+
+
+class Probe(Protocol):
+    """The two ways in which reading looks at a table's rows, wherever they live."""
+
+    def head(self, rows: int) -> pl.DataFrame: ...
+
+    def gather(self, query: Query, merge: Query) -> pl.DataFrame:
+        """A query with a small result. If the rows lie in parts, `merge` makes one result of several stacked ones."""
+
+
+@dataclass(frozen=True, eq=False)
+class _LocalProbe:
+    frame: pl.LazyFrame
+
+    def head(self, rows: int) -> pl.DataFrame:
+        return self.frame.head(rows).collect()
+
+    def gather(self, query: Query, merge: Query) -> pl.DataFrame:
+        return query(self.frame).collect()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +66,16 @@ class RawTable:
     """Columns known to have no value with a leading zero in any row."""
     with_floats: Callable[[Collection[str]], pl.LazyFrame] | None = None
     """The scan of a single text file again, with the named columns parsed as floats by the CSV reader."""
+    remote: Probe | None = None
+    """The rows, if they are on a cluster. `frame` then refuses to give any."""
+
+    @property
+    def probe(self) -> Probe:
+        return self.remote or _LocalProbe(self.frame)
+
+
+def on_spark(data: object) -> bool:
+    return type(data).__module__.startswith("pyspark.")
 
 
 Data: TypeAlias = (
@@ -49,7 +86,9 @@ Data: TypeAlias = (
 
 def open_table(data: Data, columns: Iterable[str] | None = None) -> RawTable:
     """Open data without collecting it. `columns` hints at the names wanted, so that others need no converting."""
-    options = Raw(None)
+    options, inner = Raw(None), data.data if isinstance(data, Raw) else data
+    if on_spark(inner) or (isinstance(inner, RawTable) and inner.remote):
+        raise DataError(NOT_ON_SPARK)
     if isinstance(data, Raw):
         options, data = replace(data, data=None), data.data
         if isinstance(data, Raw):
@@ -62,14 +101,14 @@ def open_table(data: Data, columns: Iterable[str] | None = None) -> RawTable:
     if isinstance(places, list | tuple) and all(isinstance(place, str | PathLike) for place in places):
         scan, paths = scan_files(places, options)
         found: dict[str, Any] = vars(scan) | {"set_aside": dict(scan.set_aside)}
-        return RawTable(schema=_schema(scan.frame), paths=paths, options=options, **found)
+        return RawTable(schema=checked_schema(scan.frame), paths=paths, options=options, **found)
     if isinstance(data, pl.LazyFrame):
-        return RawTable(data, _schema(data), options=options)
+        return RawTable(data, checked_schema(data), options=options)
     held = data if isinstance(data, pl.DataFrame) else _converted(data, columns)
-    return RawTable(held.lazy(), _schema(held), held, options=options)
+    return RawTable(held.lazy(), checked_schema(held), held, options=options)
 
 
-def _schema(frame: pl.DataFrame | pl.LazyFrame) -> dict[str, pl.DataType]:
+def checked_schema(frame: pl.DataFrame | pl.LazyFrame) -> dict[str, pl.DataType]:
     try:
         schema = dict(frame.collect_schema())
     except (OSError, pl.exceptions.PolarsError) as error:
@@ -83,15 +122,15 @@ def _converted(data: Any, columns: Iterable[str] | None) -> pl.DataFrame:
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(data, pandas.DataFrame):
         names = [str(name) for name in data.columns]
-        return pl.DataFrame([_from_pandas(data.iloc[:, place], names[place]) for place in _wanted(names, columns)])
+        return pl.DataFrame([_from_pandas(data.iloc[:, at], names[at]) for at in wanted_places(names, columns)])
     if hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
-        return pl.DataFrame(data.select(_wanted(data.column_names, columns)))
+        return pl.DataFrame(data.select(wanted_places(data.column_names, columns)))
     raise DataError(
         f"Data must be a path, a glob, a Polars or pandas frame or an Arrow table, not {type(data).__name__}."
     )
 
 
-def _wanted(names: list[str], columns: Iterable[str] | None) -> list[int]:
+def wanted_places(names: list[str], columns: Iterable[str] | None) -> list[int]:
     """The places of the hinted columns; of all, if one is absent, so that the error can offer what there is."""
     folded = [name.strip().casefold() for name in names]
     hinted = {name.strip().casefold() for name in columns or ()}

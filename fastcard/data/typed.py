@@ -23,6 +23,9 @@ from fastcard.data.survey import is_text, naming_read_errors, survey
 from fastcard.data.table import RawTable
 from fastcard.errors import DataError
 
+_MOST_FAULTS = 100_000
+"""A cluster gathers no more distinct unreadable values than this. Past it, the error gives examples without counts."""
+
 
 def typed_columns(table: RawTable, readings: Mapping[str, Reading], purpose: str) -> dict[str, pl.Expr]:
     """An elementwise expression for each reading, under its name. `purpose` ends the phrase "column needed ..."."""
@@ -118,7 +121,7 @@ def _faults(table: RawTable, readings: Mapping[str, Reading | Date]) -> Iterator
                 wanted[reading.time] = reading.time_date or Date()
         elif not isinstance(reading, Category):
             wanted[name] = reading
-    checks: dict[str, tuple[Number | Date, pl.LazyFrame]] = {}
+    checks: dict[str, tuple[Number | Date, pl.Expr]] = {}
     for name, source in match_columns(wanted, table.schema, "for reading").items():
         how, kind = wanted[name], table.schema[source]
         if isinstance(how, Number) and is_text(kind):
@@ -127,13 +130,24 @@ def _faults(table: RawTable, readings: Mapping[str, Reading | Date]) -> Iterator
             reader = Calendar(_order(table, source, how), how.pivot)
         else:
             continue
-        checks[source] = (
-            how,
-            table.frame.select(unreadable(source, reader).alias("text")).drop_nulls().group_by("text").len(),
-        )
-    for (name, (how, _)), counts in zip(checks.items(), pl.collect_all(q for _, q in checks.values()), strict=True):
-        if counts.height:
+        checks[source] = how, unreadable(source, reader).alias("text")
+    if not checks:
+        return
+    found = table.probe.gather(partial(_fault_counts, [texts for _, texts in checks.values()]), _merged_faults)
+    if table.remote and found.height >= _MOST_FAULTS:
+        return
+    for place, (name, (how, _)) in enumerate(checks.items()):
+        if (counts := found.filter(place=place).drop("place")).height:
             yield _fault_message(name, how, counts.sort("len", "text", descending=[True, False]))
+
+
+def _fault_counts(columns: list[pl.Expr], frame: pl.LazyFrame) -> pl.LazyFrame:
+    counts = (frame.select(texts).drop_nulls().group_by("text").len() for texts in columns)
+    return pl.concat(own.with_columns(pl.col("len").cast(pl.Int64), place=place) for place, own in enumerate(counts))
+
+
+def _merged_faults(counts: pl.LazyFrame) -> pl.LazyFrame:
+    return counts.group_by("text", "place").sum().select("text", "len", "place").head(_MOST_FAULTS)
 
 
 def _fault_message(name: str, reading: Number | Date, counts: pl.DataFrame) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from fastcard.data.codes import CodedRows
+from fastcard.data.source import freeing
 from fastcard.data.table import Data
 from fastcard.fitting.binning import bin_columns
 from fastcard.fitting.opening import open_candidates
@@ -40,6 +41,7 @@ class SelectedFeatures:
         return f"{len(self.features):,} features kept, {self.dropped.height:,} dropped\n{self.contributions}"
 
 
+@freeing()
 def select(data: Data, target: str, **options: Unpack[Options]) -> SelectedFeatures:
     """The features that `fit` would put on the card, with the evidence. The keywords are those of `fit`."""
     stage("Reading")

@@ -6,6 +6,7 @@ from fastcard.binning.bins import Bins
 from fastcard.binning.origin import Origin
 from fastcard.card.parts import Development
 from fastcard.card.scorecard import Scorecard
+from fastcard.data.source import freeing
 from fastcard.data.table import Data
 from fastcard.fitting.binning import Chosen, bin_columns
 from fastcard.fitting.opening import Opened, open_candidates
@@ -16,6 +17,7 @@ from fastcard.model.selection.select import select
 from fastcard.progress import stage
 
 
+@freeing()
 def fit(data: Data, target: str, **options: Unpack[Options]) -> Scorecard:
     """Turn a loan book into a scorecard.
 
@@ -27,6 +29,7 @@ def fit(data: Data, target: str, **options: Unpack[Options]) -> Scorecard:
     return fit_opened(open_candidates(data, Recipe.of(target, options)))
 
 
+@freeing()
 def fit_opened(opened: Opened, chosen: Chosen | None = None) -> Scorecard:
     book, recipe, labelled = opened.book, opened.recipe, opened.book.labelled
     chosen = chosen or bin_columns(opened, keep_codes=True)
@@ -56,6 +59,7 @@ def fit_opened(opened: Opened, chosen: Chosen | None = None) -> Scorecard:
     )
 
 
+@freeing()
 def fit_bins(data: Data, target: str, **options: Unpack[Options]) -> Bins:
     """Bin every usable column, with no selection unless one is given. The keywords are those of `fit`."""
     stage("Reading")
