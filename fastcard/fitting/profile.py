@@ -8,6 +8,7 @@ from fastcard.text import table_text
 from fastcard.validation.results import Result, set_aside_lines
 
 KEPT = "on the card"
+FAULT = "stops a fit: "
 _MARKS = ("min", "p1", "p25", "p50", "p75", "p99", "max")
 
 
@@ -60,12 +61,12 @@ class Profile(Result, frozen=True, eq=False, kw_only=True):
         spreads = [{"column": r["column"]} | {m: _short(r[m]) for m in _MARKS} for r in rows if r["min"] is not None]
         codes = [f"{r['column']}={','.join(map(number_text, c))}" for r in rows if (c := r["suspected_codes"])]
         left_out = {row["column"]: row["verdict"] for row in rows if row["selected"] is False}
+        faults = [left_out.pop(name).removeprefix(FAULT) for name in list(left_out) if left_out[name].startswith(FAULT)]
         parts = {
             "Columns": _table(overview, ("missing", "distinct", "share", "outliers", "IV")),
             "Numbers": _table(spreads, _MARKS),
-            "Suspected special codes (for specials= or --special)": "\n".join(
-                line for code in codes for line in paragraph(code, "  ", "    ")
-            ),
+            "Suspected special codes (for specials= or --special)": _listed(codes),
+            "What would stop a fit": _listed(faults),
             "A fit would leave out": left_out_text(left_out),
         }
         opening = "\n".join(line for sentence in self._opening() for line in paragraph(sentence))
@@ -75,6 +76,10 @@ class Profile(Result, frozen=True, eq=False, kw_only=True):
         codes = [", ".join(map(number_text, found or ())) for found in self.columns["suspected_codes"].to_list()]
         table = self.columns.with_columns(suspected_codes=pl.Series(codes)).drop("selected")
         return "".join(map(paragraph_html, self._opening())) + table_html(table)
+
+
+def _listed(items: list[str]) -> str:
+    return "\n".join(line for item in items for line in paragraph(item, "  ", "    "))
 
 
 def _table(lines: list[dict[str, str]], right: tuple[str, ...]) -> str:

@@ -24,7 +24,7 @@ from fastcard.errors import DataError, FitError, require
 from fastcard.fitting.binning import bin_columns
 from fastcard.fitting.column_tally import ColumnTally, Questions, duplicate_rows, hashed_share, tally_block
 from fastcard.fitting.opening import open_candidates_of
-from fastcard.fitting.profile import KEPT, Profile
+from fastcard.fitting.profile import FAULT, KEPT, Profile
 from fastcard.fitting.recipe import Options, Recipe
 from fastcard.fitting.stages import fit_opened
 from fastcard.fitting.suspects import suspected_codes
@@ -71,7 +71,7 @@ def profile(data: Data, target: str | None = None, **options: Unpack[Options]) -
     if target is not None:
         labelled = label_rows(table, source, target, bad=recipe.bad, good=recipe.good, weight=recipe.weight)
         ivs, verdicts = _judged(table, source, recipe, faults)
-    verdicts |= {name: f"stops a fit: {fault}" for name, fault in faults.items() if name not in recipe.exclude}
+    verdicts |= {name: FAULT + fault for name, fault in faults.items() if name not in recipe.exclude}
     stage("Profiling")
     columns = [found.values.alias(str(place)) for place, found in enumerate(typed.values())]
     source = source.pipe(methodcaller("select", columns))

@@ -157,7 +157,9 @@ def _with_bins(target: str, fields: dict[str, Any], bins: Bins) -> dict[str, Any
     wanted = {name.strip().casefold() for name in (*merged["features"], *merged["keep"])}
     # The data need not hold the columns that are no longer wanted.
     for key in ("ordered", "specials", "overrides"):
-        merged[key] = {n: v for n, v in known[key].items() if n.strip().casefold() in wanted} | fields.get(key, {})
+        given = fields.get(key, {})
+        inherited = wanted - {name.strip().casefold() for name in given if name not in bins.choices}
+        merged[key] = {n: v for n, v in known[key].items() if n.strip().casefold() in inherited} | given
     codes = [name for name in known["categorical"] if name.strip().casefold() in wanted]
     merged["categorical"] = tuple(dict.fromkeys([*codes, *fields.get("categorical", ())]))
     leaks = _leaks(bins, merged["selection"], merged["keep"])

@@ -29,6 +29,8 @@ def candidate_terms(opened: Opened, chosen: Chosen) -> Candidates:
     for name, choice in chosen.choices.items():
         if choice.binned.woe.any():
             terms.append(_term(choice, chosen.coded.columns[name], opened.book.weight_scale))
+        elif all(b.neutral for b in choice.binned.bins):
+            left_out[name] = "every bin is neutral"
         else:
             left_out[name] = recipe.left_out.get(name) or no_split(choice.blocked)
     if lost := [f"{name!r} ({left_out[name]})" for name in recipe.keep if name in left_out]:

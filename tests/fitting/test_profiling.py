@@ -60,6 +60,7 @@ def test_a_stray_word_is_reported_and_the_other_columns_go_on(tmp_path):
     frame = book(rate=lambda f, r: [f"{n % 90}.5%" if n != 3000 else "oops" for n in range(len(f))])
     frame.with_columns(day=pl.lit("Dec-15"), empty=None, kind=pl.lit("NA")).write_csv(tmp_path / "book.csv")
     found = columns_of(fc.profile(tmp_path / "book.csv", "bad"))
+    assert "What would stop a fit\n  The column 'rate'" in repr(fc.profile(tmp_path / "book.csv"))
     assert "stops a fit" in found["rate"]["verdict"]
     assert "'oops' (1)" in found["rate"]["verdict"]
     assert [found[name]["type"] for name in ("x", "day", "empty", "kind")] == ["number", "date", "empty", "empty"]
