@@ -29,7 +29,7 @@ _HOMES = {
     "profile": "fitting.profiling",
     "Spec": "fitting.spec",
     "tabulate": "validation.tabulation",
-    "compare": "validation.comparison",
+    "compare": "validation.card_changes",
     "load": "card.files",
     "Manual": "binning.manual",
     "Scaling": "card.scaling",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from fastcard.card.files import load
 from fastcard.cli.judging import deliver
-from fastcard.validation import comparison
+from fastcard.validation import card_changes
 
 
 def compare(a: Path, b: Path, /, *, json: bool = False) -> None:
@@ -15,4 +15,4 @@ def compare(a: Path, b: Path, /, *, json: bool = False) -> None:
         b: The card to set against it.
         json: Print every bin, as JSON.
     """
-    deliver(comparison.compare(load(a), load(b)), None, json)
+    deliver(card_changes.compare(load(a), load(b)), None, json)

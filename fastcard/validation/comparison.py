@@ -1,134 +1,157 @@
-"""`fc.compare`: two cards, bin by bin."""
+"""Two cards on the same rows: who changes side, and which ranks better.
+
+Each card's score table comes first. One more pass then needs only a few sums, however many pairs of scores there are.
+"""
 
 import math
-from collections.abc import Iterator
-from itertools import zip_longest
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Unpack
 
+import msgspec
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from fastcard.binning.rule import MISSING, Groups, Intervals, Rule, number_text
-from fastcard.card.parts import Feature, Points, Segment
 from fastcard.card.scorecard import Scorecard
-from fastcard.errors import listing, require
-from fastcard.validation.results import Result
-from fastcard.validation.tally import UNSEEN_BIN
+from fastcard.card.scoring import PURPOSE, Scorer
+from fastcard.data.table import Data
+from fastcard.data.typed import typed_columns
+from fastcard.progress import stage
+from fastcard.validation.cutoffs import cutoff_table, matching_cutoff, swap_cells, swap_sets_of
+from fastcard.validation.delong import AucComparison, paired_test, placements, quantile, spread
+from fastcard.validation.ranking import auc
+from fastcard.validation.results import Result, figure, set_aside_lines
+from fastcard.validation.rows import BAD_ROW, GOOD_ROW, OPEN_ROW, Census, Kept, Labels, Rows, require_card
+from fastcard.validation.samples import Floats
+from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.tally import tally
 
-_KEYS = {"segment": pl.String, "feature": pl.String}
-_FEATURES = {
-    "status": pl.String,
-    **dict.fromkeys(("bins_a", "bins_b"), pl.Int64),
-    **dict.fromkeys(("iv_a", "iv_b", "greatest_change"), pl.Float64),
-}
-_BINS = {
-    **dict.fromkeys(("values", "bin_a", "bin_b"), pl.String),
-    **dict.fromkeys(("woe_a", "woe_b", "points_a", "points_b", "change"), pl.Float64),
-}
-_BASE = "(base)"
+PairTask = Callable[[list[NDArray[Any]], NDArray[np.uint8], Floats], Floats]
+"""From both cards' scores, and the rows' kinds and weights, to sums."""
+
+
+class Swaps(Result, frozen=True, eq=False, kw_only=True):
+    """`table` has the four sets; `totals` has the approvals of the old and of the new card."""
+
+    old_cutoff: float
+    new_cutoff: float
+    table: pl.DataFrame
+    totals: pl.DataFrame
+    set_aside: dict[str, int]
+
+    def sections(self) -> list[str | tuple[str, pl.DataFrame]]:
+        cutoffs = f"Cut-offs: {self.old_cutoff:.10g} on the old card, {self.new_cutoff:.10g} on the new"
+        return [cutoffs, *set_aside_lines(self.set_aside), ("Swap sets", self.table), ("Approvals", self.totals)]
 
 
 class Comparison(Result, frozen=True, eq=False, kw_only=True):
-    """A row's score moves from card a to card b by the sum of its changes, that of the base included."""
+    """`first` and `second` are AUCs, and `difference` is the first less the second. `p_value` is two-sided."""
 
-    features: pl.DataFrame
-    """feature, status, bins_a, bins_b, iv_a, iv_b, greatest_change."""
-    bins: pl.DataFrame
-    """feature, values, bin_a, bin_b, woe_a, woe_b, points_a, points_b, change: a row for each set of values that
-    neither card parts. The first is the base."""
-    cautions: list[str]
-    """What makes the points of the two cards mean different things."""
+    first: float | None
+    second: float | None
+    difference: float | None
+    level: float
+    std_error: float | None
+    low: float | None
+    high: float | None
+    z: float | None
+    p_value: float | None
+    not_defined: str | None
+    rows: int
+    set_aside: dict[str, int]
 
     def sections(self) -> list[str | tuple[str, pl.DataFrame]]:
-        changed = self.bins.filter(pl.col("change") != 0).drop("bin_a", "bin_b", "woe_a", "woe_b")
-        short = pl.when(pl.col("values").str.len_chars() > 38).then(pl.col("values").str.head(35) + "...")
-        changed = changed.with_columns(values=short.otherwise("values"))
-        verdict = f"{changed.height:,} of {self.bins.height:,} sets of values get other points on card b."
-        return [verdict, *self.cautions, ("Features", self.features), ("Changes", changed)]
+        span = "" if self.low is None else f" ({self.level:.0%} interval {self.low:+.4f} to {self.high:+.4f})"
+        return [
+            f"Rows: {self.rows:,}",
+            *set_aside_lines(self.set_aside),
+            f"AUC: {figure(self.first)} for the first card, {figure(self.second)} for the second",
+            f"Difference: {figure(self.difference, form='+.4f')}{span}",
+            f"Paired DeLong p-value: {figure(self.p_value, self.not_defined, '.3g')}",
+        ]
 
 
-def compare(a: Scorecard, b: Scorecard) -> Comparison:
-    """What each value scores on card `a` and on card `b`. A feature that a card lacks gives no points there."""
-    require(isinstance(a, Scorecard) and isinstance(b, Scorecard), "Give two cards. fc.load opens a saved one.")
-    alike = not (a.splits and b.splits) or (a.splits, *(s.when for s in a.segments)) == (
-        b.splits,
-        *(s.when for s in b.segments),
+def swap_sets(
+    old: Scorecard,
+    new: Scorecard,
+    data: Data,
+    *,
+    old_cutoff: float,
+    new_cutoff: float | None = None,
+    check_ranges: bool = True,
+    **labels: Unpack[Labels],
+) -> Swaps:
+    """Who changes side when a new card replaces an old one. By default the new cut-off keeps the approval rate.
+
+    The outcome and the weight are those of the old card, unless others are named.
+    """
+    require_card(new)
+    stage("Scoring")
+    rows = Rows(old, data, "optional", new.inputs, **labels)
+    before, after = (tally(card, rows).checked(check_ranges).counts(outcomes=False) for card in (old, new))
+    if new_cutoff is None:
+        new_cutoff = matching_cutoff(after, cutoff_table(before, [old_cutoff])["approval_rate"].item() or 0.0)
+    new_cutoff = math.inf if new_cutoff is None else new_cutoff
+    sums, census = _paired(rows, (old, new), partial(_swap_sums, cutoffs=(old_cutoff, new_cutoff)))
+    sums[2:] *= census.no_outcomes is None
+    return Swaps(**msgspec.structs.asdict(swap_sets_of(old_cutoff, new_cutoff, sums)), set_aside=census.set_aside)
+
+
+def compare(
+    first: Scorecard,
+    second: Scorecard,
+    data: Data,
+    *,
+    level: float = 0.95,
+    check_ranges: bool = True,
+    **labels: Unpack[Labels],
+) -> Comparison:
+    """The paired DeLong test of two cards' AUCs. The outcome and the weight are the first's, unless others are named."""
+    require_card(second)
+    quantile(level)
+    stage("Scoring")
+    rows = Rows(first, data, "required", second.inputs, **labels)
+    found = [tally(card, rows).checked(check_ranges) for card in (first, second)]
+    tables = [each.counts() for each in found]
+    one, two = map(auc, tables)
+    if one is None or two is None:
+        test = AucComparison(None, None, None, level, not_defined=tables[0].not_defined)
+    else:
+        (goods, bads), _ = _paired(rows, (first, second), partial(_spreads, tables=tables, difference=one - two))
+        test = paired_test(one, two, goods, bads, level=level)
+    fields = msgspec.structs.asdict(test)
+    return Comparison(**fields, rows=int(tables[0].rows.sum()), set_aside=found[0].census.set_aside)
+
+
+def _paired(rows: Rows, cards: Sequence[Scorecard], task: PairTask) -> tuple[Floats, Census]:
+    typed = (values for card in cards for values in typed_columns(rows.table, card.readings, PURPOSE).values())
+    columns = [values.alias(str(place)) for place, values in enumerate(typed)]
+    return rows.total(columns, {}, partial(_score_both, scorers=[card.scorer for card in cards], task=task))
+
+
+def _score_both(kept: Kept, scorers: list[Scorer], task: PairTask) -> Floats:
+    columns = iter(kept.frame.get_columns())
+    scores = [s.place(pl.DataFrame([next(columns).alias(name) for name in s.card.readings])).score for s in scorers]
+    return task(scores, kept.kind, np.ones(len(kept.kind)) if kept.weight is None else kept.weight)
+
+
+def _swap_sums(
+    scores: list[NDArray[Any]], kind: NDArray[np.uint8], weight: Floats, cutoffs: tuple[float, float]
+) -> Floats:
+    cell = swap_cells(scores[0], scores[1], *cutoffs)
+    lines = (None, weight, weight * (kind != OPEN_ROW), weight * (kind == BAD_ROW))
+    return np.array([np.bincount(cell, line, 4) for line in lines], np.float64)
+
+
+def _spreads(
+    scores: list[NDArray[Any]], kind: NDArray[np.uint8], weight: Floats, tables: list[ScoreCounts], difference: float
+) -> Floats:
+    one, two = (
+        np.array(placements(counts))[kind, counts.score.searchsorted(score)]
+        for counts, score in zip(tables, scores, strict=True)
     )
-    require(alike, "The cards have different segments, so their bins do not line up. Compare their scores instead.")
-    features, bins = [], []
-    for first, second in zip_longest(a.segments, b.segments):
-        first, second = first or a.segments[0], second or b.segments[0]
-        name = (first if a.splits else second).name
-        bins.append((name, _BASE, *[None] * 5, first.base, second.base, round(second.base - first.base, 3)))
-        for feature, old, new in _paired(first, second):
-            lines = list(_lines((a, old), (b, new)))
-            bins += [(name, feature, *line) for line in lines]
-            greatest = max((line[-1] for line in lines), key=abs)
-            sizes, ivs = (f and len(f.bins) for f in (old, new)), (f and f.iv for f in (old, new))
-            features.append((name, feature, _status(old, new, greatest), *sizes, *ivs, greatest))
-    unused = [] if a.splits or b.splits else ["segment"]
-    return Comparison(
-        features=pl.DataFrame(features, _KEYS | _FEATURES, orient="row").drop(unused),
-        bins=pl.DataFrame(bins, _KEYS | _BINS, orient="row").drop(unused),
-        cautions=list(_cautions(a, b)),
+    deviation = one - two - difference
+    return np.array(
+        [spread(deviation[own], weight[own], weight[own] ** 2) for own in (kind == GOOD_ROW, kind == BAD_ROW)]
     )
-
-
-def _paired(a: Segment, b: Segment) -> Iterator[tuple[str, Feature | None, Feature | None]]:
-    old, new = ({feature.name: feature for feature in segment.features} for segment in (a, b))
-    for name in old | new:
-        if name in old and name in new and type(old[name].rule) is not type(new[name].rule):
-            yield from ((name, old[name], None), (name, None, new[name]))  # a number against a category
-        else:
-            yield name, old.get(name), new.get(name)
-
-
-def _status(old: Feature | None, new: Feature | None, greatest: float) -> str:
-    if old is None or new is None:
-        return "added" if old is None else "removed"
-    if sorted(old.rule.labels()) != sorted(new.rule.labels()):
-        return "other bins"
-    return "other points" if greatest else "same"
-
-
-_Line = tuple[str, str | None, str | None, float | None, float | None, Points, Points, float]
-
-
-def _lines(*sides: tuple[Scorecard, Feature | None]) -> Iterator[_Line]:
-    # Per card: each slot's label, WOE and points.
-    first, second = (
-        f and list(zip([*f.rule.labels(), UNSEEN_BIN], [*f.woe.tolist(), None], f.slot_points(c.fallback), strict=True))
-        for c, f in sides
-    )
-    rules = [feature.rule for _, feature in sides if feature]
-    for values, slots in _parts(rules):
-        bin_a, woe_a, points_a = first[slots[0]] if first else (None, None, 0)
-        bin_b, woe_b, points_b = second[slots[-1]] if second else (None, None, 0)
-        yield values, bin_a, bin_b, woe_a, woe_b, points_a, points_b, round(points_b - points_a, 3)
-
-
-def _parts(rules: list[Rule]) -> Iterator[tuple[str, tuple[int, ...]]]:
-    """Each set of values that none of the rules parts, with its slot in each."""
-    if intervals := [rule for rule in rules if isinstance(rule, Intervals)]:
-        cuts = tuple(sorted({cut for rule in intervals for cut in rule.cuts}))
-        for low, high in zip((-math.inf, *cuts), (*cuts, math.inf), strict=True):
-            label = f"({number_text(low)}, {number_text(high)}{']' if high < math.inf else ')'}"
-            yield label, tuple(sum(cut < high for cut in rule.cuts) for rule in intervals)
-        for code in sorted({code for rule in intervals for code, _ in rule.specials}):
-            yield f"Special {number_text(code)}", tuple(rule.slot(code) for rule in intervals)
-    if groups := [rule for rule in rules if isinstance(rule, Groups)]:
-        parts: dict[tuple[int, ...], list[str]] = {}
-        for name in dict.fromkeys(name for rule in groups for name in rule.slots):
-            parts.setdefault(tuple(rule.slot(name) for rule in groups), []).append(name)
-        for slots in sorted(parts):
-            yield Groups((tuple(parts[slots]),)).labels()[0], slots
-        yield "(any other)", tuple(rule.size for rule in groups)
-    yield MISSING, tuple(rule.missing_slot for rule in rules)
-
-
-def _cautions(a: Scorecard, b: Scorecard) -> Iterator[str]:
-    scales = [(card.scaling.factor, card.scaling.offset, card.log_odds_shift) for card in (a, b)]
-    if not all(map(math.isclose, *scales)):
-        yield "The cards are on different scales or calibrations, so equal scores stand for different odds."
-    if reread := [name for name, reading in a.readings.items() if b.readings.get(name, reading) != reading]:
-        yield f"The cards read {listing(reread)} differently."
-    if a.fallback != b.fallback:
-        yield f"The fallback for a value with no bin is {a.fallback!r} on card a and {b.fallback!r} on card b."
