@@ -40,7 +40,9 @@ class AccountMigration(Result, frozen=True, eq=False, kw_only=True):
     table: pl.DataFrame
     bands: pl.DataFrame
 
-    matrix = Migration.matrix
+    def matrix(self) -> pl.DataFrame:
+        """A row per earlier band and a column per later band."""
+        return Migration(self.table, self.bands, self.stayed, self.safer, self.riskier).matrix()
 
     def sections(self) -> list[str | tuple[str, pl.DataFrame]]:
         shares = (f"{name} {figure(getattr(self, name), form='.1%')}" for name in ("stayed", "safer", "riskier"))

@@ -130,19 +130,20 @@ def evaluate(
             own_counts = found.counts(segment=place)
             segments.append((segment.name, int(own_counts.rows.sum()), *performance(own_counts)))
     cuts, parted = band_cuts(counts, bands), separation(counts)
-    figures = {
+    figures: dict[str, Any] = {
         "bad_rate": counts.bad_rate,
         "expected_bad_rate": mean_pd(counts),
         "brier": brier(counts),
         "kendall_tau": kendall_tau(counts, cuts),
     }
     why = {name: counts.not_defined or "no two bands differ" for name, value in figures.items() if value is None}
+    figures |= msgspec.structs.asdict(parted) | {"not_defined": parted.not_defined | why}
     return Evaluation(
         sample="development" if data is None else "data",
         rows=int(counts.rows.sum()),
         bad_rows=int(counts.bad_rows.sum()),
         weight=weighed_by,
-        **msgspec.structs.asdict(parted) | figures | {"not_defined": parted.not_defined | why},
+        **figures,
         hosmer_lemeshow=hosmer_lemeshow(counts, cuts, holdout=data is not None),
         set_aside=set_aside,
         statuses=status_table(statuses),

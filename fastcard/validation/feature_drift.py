@@ -29,7 +29,6 @@ _FEATURES = {
 _BINS = {
     **_NAMES,
     "bin": pl.String,
-    "rows": pl.Int64,
     **dict.fromkeys(("expected", "actual", "psi", "points"), pl.Float64),
 }
 
@@ -42,7 +41,7 @@ class FeatureDrift(NamedTuple):
 
 def feature_drift(found: Tally) -> FeatureDrift:
     card, shares = found.card, segment_shares(found.card)
-    segment_rows, segment_weight, squared = (_with_total(sums) for sums in found.segment_sums())
+    _, segment_weight, squared = (_with_total(sums) for sums in found.segment_sums())
     sizes, old_size = np.nan_to_num(ratio(segment_weight**2, squared)), card.development.effective_rows
     # The level is shared out, so that a card of many features gives no more false alarms than a card of one.
     level = SIGNIFICANCE / max(1, sum(len(segment.features) for segment in card.segments) + bool(card.splits))
@@ -52,16 +51,16 @@ def feature_drift(found: Tally) -> FeatureDrift:
 
     def record(segment: str | None, name: str, labels: list[str], old: Floats, new: Floats, **more: Any) -> None:
         shown = len(labels) - (segment is not None and not new[0, -1])
-        columns = {"bin": labels, "expected": ratio(old, old.sum()), "actual": ratio(new[0], new[0].sum())}
-        columns |= {"psi": psi_terms(old, new[0]), "rows": more.pop("rows").astype(int), "points": more.pop("points")}
+        columns: dict[str, Any] = {"bin": labels, "psi": psi_terms(old, new[0]), "points": more.pop("points", None)}
+        columns |= {"expected": ratio(old, old.sum()), "actual": ratio(new[0], new[0].sum())}
         _extend(bins, _BINS, shown, {key: v if v is None else v[:shown] for key, v in columns.items()}, segment, name)
         _extend(features, _FEATURES, len(new), more | {"line": np.arange(len(new))}, segment, name)
 
     if card.splits:
         all_sizes = np.nan_to_num(ratio(segment_weight.sum(axis=1) ** 2, squared.sum(axis=1)))
         judged = verdicts(shares, segment_weight, old_size, all_sizes, level)
-        record(None, MIX, list(places), shares, segment_weight, rows=segment_rows[0], points=None, **judged)
-    for segment, feature, rows, weight, missing in found.features():
+        record(None, MIX, list(places), shares, segment_weight, **judged)
+    for segment, feature, _, weight, missing in found.features():
         old, new = np.array([*(b.goods + b.bads for b in feature.bins), 0.0]), _with_total(weight.sum(axis=1))
         place, total, points = (
             places[segment.name],
@@ -74,7 +73,6 @@ def feature_drift(found: Tally) -> FeatureDrift:
             [*feature.rule.labels(), UNSEEN_BIN],
             old,
             new,
-            rows=rows.sum(axis=(0, 1)),
             points=points,
             points_shift=ratio(new @ points, total) - old @ points / old.sum(),
             missing_rate=ratio(_with_total(missing).sum(axis=1), total),

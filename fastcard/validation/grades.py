@@ -109,5 +109,5 @@ def _by_grade(counts: ScoreCounts, least: Floats, pd: Floats | None) -> pl.DataF
         pd = ratio(np.bincount(place, counts.weight * pd_of(counts), len(least)), sums[2] + sums[3])
     present = np.flatnonzero(sums[0])[::-1]
     columns = [line[present] for line in (np.arange(len(least)), *sums, pd)]
-    graded = ScoreCounts(*columns, higher_is="riskier", has_outcomes=counts.has_outcomes)  # type: ignore[misc]
+    graded = ScoreCounts(*columns, higher_is="riskier", has_outcomes=counts.has_outcomes)  # type: ignore[misc, arg-type]
     return calibration(graded, np.arange(len(least) - 1)).reverse()

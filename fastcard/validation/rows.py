@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from operator import methodcaller
-from typing import Literal, NamedTuple, TypedDict, TypeVar
+from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,18 +12,20 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from fastcard.card.scorecard import Scorecard
-from fastcard.data.codes import add_up
+from fastcard.data.canonical import canonical_series
+from fastcard.data.categories import CategoryMap
+from fastcard.data.codes import CODES
 from fastcard.data.columns import column, match_column
 from fastcard.data.floats import floats
-from fastcard.data.labelled import BAD, WEIGHT
+from fastcard.data.labelled import WEIGHT
 from fastcard.data.outcome import Outcome, Role, resolve_outcome, value_counts
 from fastcard.data.readings import Date, Number, Reading
 from fastcard.data.source import Block, open_source
-from fastcard.data.statuses import number, status
+from fastcard.data.statuses import MOST_STATUSES, number, status
 from fastcard.data.table import Data, open_table
 from fastcard.data.typed import naming_faults, typed_columns
 from fastcard.errors import DataError, require
-from fastcard.validation.samples import WEIGHT_RANGE, Floats
+from fastcard.validation.samples import WEIGHT_RANGE, Flags, Floats
 
 Result = TypeVar("Result")
 Need = Literal["required", "optional", "unused"]
@@ -131,11 +133,10 @@ class Rows:
             readings[self.weight] = Number()
             columns.append(typed_columns(self.table, {self.weight: Number()}, "for weight=")[self.weight].alias(WEIGHT))
         if outcome is not None:
-            label = outcome.label(outcome.target, self.table.schema[outcome.target])
-            columns += [label.fill_null(OPEN_ROW).alias(BAD), column(outcome.target).alias(_STATUS)]
-        step = partial(_on_kept, task=task, target=outcome and outcome.target, closed_only=self.required)
+            columns.append(column(outcome.target).alias(_STATUS))
+        step = partial(_on_kept, task=task, outcome=outcome, closed_only=self.required)
         with naming_faults(self.table, readings):
-            result, counts, zeros, unusable = add_up(self.source.pipe(methodcaller("select", columns)).map(step))
+            result, counts, zeros, unusable = self.source.pipe(methodcaller("select", columns)).total(step)
         if unusable:
             raise DataError(
                 f"The weight {self.weight!r} is missing, negative or out of range in {unusable:,} rows. Every weight "
@@ -170,25 +171,49 @@ def _names(given: object, statuses: tuple[str, ...]) -> bool:
     return given is None or set(map(status, values)) == set(statuses)
 
 
-def _status_counts(frame: pl.LazyFrame | pl.DataFrame, target: str) -> Counter[str | None]:
+def _status_counts(frame: pl.LazyFrame, target: str) -> Counter[str | None]:
     return Counter(value_counts(open_table(frame), target))
 
 
+def _coded(values: pl.Series) -> tuple[list[str | None], NDArray[Any]]:
+    """The texts of a block's target, and each row's place among them. Each text is then judged once."""
+    places: dict[str | None, int] = {}
+    codes = CategoryMap([], np.empty(0, np.uint8), lambda text: places.setdefault(text, len(places)) % CODES)(values)
+    if len(places) <= CODES:
+        return list(places), codes
+    if len(places) > MOST_STATUSES:
+        raise DataError(f"The target {values.name!r} has more than {MOST_STATUSES:,} distinct values. Name another.")
+    texts = canonical_series(values.alias(""))
+    return list(places), texts.replace_strict(places, return_dtype=pl.UInt16).to_numpy()
+
+
+def _label(
+    values: pl.Series, outcome: Outcome, counted: Flags | slice
+) -> tuple[NDArray[np.uint8], Counter[str | None]]:
+    texts, codes = _coded(values.alias(outcome.target))
+    names, counts = [status(text) for text in texts], Counter[str | None]()
+    for name, rows in zip(names, np.bincount(codes[counted], minlength=len(names)).tolist(), strict=True):
+        counts[name] += rows
+    kinds = {name: {"good": GOOD_ROW, "bad": BAD_ROW}.get(role, OPEN_ROW) for name, role, _ in outcome.summary(counts)}
+    return np.array([kinds[name] for name in names], np.uint8).take(codes, mode="wrap"), +counts
+
+
 def _on_kept(
-    block: Block, task: Callable[[Kept], Result], target: str | None, closed_only: bool
+    block: Block, task: Callable[[Kept], Result], outcome: Outcome | None, closed_only: bool
 ) -> tuple[Result, Counter[str | None], int, int]:
-    frame, weight, zeros, unusable = block.frame, None, 0, 0
-    kind = np.full(frame.height, OPEN_ROW, np.uint8) if target is None else frame.get_column(BAD).to_numpy()
-    statuses = None if target is None else frame.get_column(_STATUS).alias(target)
-    keep = kind != OPEN_ROW if closed_only else np.ones(frame.height, np.bool_)
-    if WEIGHT in frame:
-        weight = floats(frame.get_column(WEIGHT))
-        weighed, usable = weight != 0, (weight >= WEIGHT_RANGE[0]) & (weight <= WEIGHT_RANGE[1])
-        zeros, unusable = int(np.count_nonzero(~weighed)), int(np.count_nonzero(keep & weighed & ~usable))
+    frame, unusable = block.frame, 0
+    weight = floats(frame.get_column(WEIGHT)) if WEIGHT in frame else None
+    keep = np.ones(frame.height, np.bool_) if weight is None else weight != 0
+    zeros = frame.height - int(np.count_nonzero(keep))
+    kind, counts = np.full(frame.height, OPEN_ROW, np.uint8), Counter[str | None]()
+    if outcome is not None:
+        kind, counts = _label(frame.get_column(_STATUS), outcome, keep if zeros else slice(None))
+    if closed_only:
+        keep &= kind != OPEN_ROW
+    if weight is not None:
+        usable = (weight >= WEIGHT_RANGE[0]) & (weight <= WEIGHT_RANGE[1])
+        unusable = int(np.count_nonzero(keep & ~usable))
         keep &= usable
-        if zeros and statuses is not None:
-            statuses = statuses.to_frame().filter(weighed).to_series()
-    counts = Counter() if statuses is None else _status_counts(statuses.to_frame(), statuses.name)
     if not keep.all():
         frame, kind, weight = frame.filter(keep), kind[keep], None if weight is None else weight[keep]
     return task(Kept(frame, kind, weight)), counts, zeros, unusable

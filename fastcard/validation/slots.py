@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -41,23 +42,23 @@ class SlotCounter:
         return SlotCounter, self._card.scorer.__reduce__()[1]
 
     def __call__(
-        self, typed: pl.DataFrame, placed: Placed, line: NDArray[np.uint16], lines: int, weight: Floats | None
+        self, typed: pl.DataFrame, placed: Placed, line: NDArray[np.uint16], lines: int, measures: list[Floats | None]
     ) -> Floats:
-        """Rows, then weights if there are any, by each row's `line` and by place: (measures, lines, places)."""
-        counts = np.zeros((1 if weight is None else 2, lines, self._starts[-1]))
-        first = 0
+        """Sums of each measure (None counts rows) by each row's `line` and by place: (measures, lines, places)."""
+        counts = np.zeros((len(measures), lines, self._starts[-1]))
+        first, fell = 0, bool(placed.unseen.any())
         for part in placed.segments:
             features = range(first, first + len(part.slots))
             first = features.stop
             places = {
-                index: self._places(index, typed.get_column(feature.name), part.rows, slots, bool(placed.unseen.any()))
+                index: self._places(index, typed.get_column(feature.name), part.rows, slots, fell)
                 for index, feature, slots in zip(features, part.segment.features, part.slots, strict=True)
             }
-            own_line, weights = line[part.rows], [None] if weight is None else [None, weight[part.rows]]
+            own_line, weights = line[part.rows], [None if values is None else values[part.rows] for values in measures]
             sizes = {index: self._rules[index][0] + 2 for index in features}
             for bundle in _bundles(sizes, lines):
                 shape = (lines, *(sizes[index] for index in bundle))
-                joint = own_line.astype(np.uint16 if math.prod(shape) <= 2**16 else np.uint32)
+                joint: NDArray[Any] = own_line.astype(np.uint16 if math.prod(shape) <= 2**16 else np.uint32)
                 for index in bundle:
                     joint *= sizes[index]
                     joint += places[index]
@@ -73,7 +74,8 @@ class SlotCounter:
         (size, shared), find = self._rules[index], self._finders[index]
         if find is None or (shared == size and not fell) or not (slots == shared).any():
             return slots
-        places: Slots = slots + find(values)[rows] * np.uint8(size + 1 - shared)
+        is_missing = find(values)[rows] == 1  # an unseen category gives 2
+        places: Slots = slots + is_missing * np.uint8(size + 1 - shared)
         return places
 
 

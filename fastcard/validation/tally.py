@@ -103,7 +103,7 @@ class Tally:
         return np.array([np.bincount(cell, line, shape[0] * shape[1]).reshape(shape) for line in self._sums], float)
 
     def features(self) -> Iterator[FeatureSlots]:
-        """Kinds are told apart only where outcomes were required; otherwise every row is of the first."""
+        """Unless outcomes were required, every row is of the first kind, and `rows` repeats the weights."""
         (keys, sums), ends = self._slots.total(), starts(self.card)
         counts = np.zeros((2, len(self.groups), 2, ends[-1]))
         counts[:, self.groups.searchsorted(keys >> _GROUP_SHIFT), (keys >> 32) & 1, keys % 2**32] = sums
@@ -156,7 +156,8 @@ def _count(
     slots = Sums.of(np.empty(0, np.int64), np.empty((1, 0)))
     if counter is not None:
         kinds = 2 if by_kind else 1
-        counts = counter(frame, placed, group * 2 + kept.kind if by_kind else group, len(groups) * kinds, kept.weight)
+        measures = [None, kept.weight] if by_kind and kept.weight is not None else [kept.weight]
+        counts = counter(frame, placed, group * 2 + kept.kind if by_kind else group, len(groups) * kinds, measures)
         lines = ((groups[:, None] << _GROUP_SHIFT) + (np.arange(kinds) << 32)).reshape(-1, 1)
         present = counts[0] > 0
         slots = Sums.of((lines + np.arange(counts.shape[2]))[present], counts[:, present])
@@ -190,6 +191,6 @@ def _score_sums(kept: Kept, placed: Placed, groups: Integers, group: NDArray[np.
     else:
         cells, cell = np.unique(cell, return_inverse=True)
         sums = np.array([np.bincount(cell, weight) for weight in weights], np.float64)
-    place, segment, ticks, kind = np.unravel_index(cells, shape)
-    keys = (groups[place] << _GROUP_SHIFT) + (segment << _SEGMENT_SHIFT) + ((ticks + low + MOST_TICKS) << 2) + kind
+    owner, segment, ticks, kind = np.unravel_index(cells, shape)
+    keys = (groups[owner] << _GROUP_SHIFT) + (segment << _SEGMENT_SHIFT) + ((ticks + low + MOST_TICKS) << 2) + kind
     return Sums.of(keys, sums)
