@@ -1,7 +1,7 @@
 """Scoring a table, as one step of a streaming query."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
@@ -15,9 +15,7 @@ from numpy.typing import NDArray
 
 from fastcard.card.ranges import FEWEST_VALUES, RangeCounts
 from fastcard.card.scoring import PURPOSE, Unseen, commonest, refuse_unseen
-from fastcard.card.worded import WordedNumbers, is_worded
 from fastcard.data.columns import column, match_columns
-from fastcard.data.readings import Number
 from fastcard.data.source import BLOCK_ROWS
 from fastcard.data.table import Data, RawTable, on_spark, open_table
 from fastcard.data.typed import naming_faults, typed_columns
@@ -64,7 +62,7 @@ class Batch:
         self._card, self._points, self._reasons = card, points, reasons
         self._outputs = card.scorer.schema(points=points, reasons=reasons)
         self.table: RawTable = open_table(data, [*card.inputs, *keep])
-        self._sources = match_columns(card.inputs, self.table.schema, PURPOSE)
+        match_columns(card.inputs, self.table.schema, PURPOSE)
         self._kept = kept_columns(keep, self.table.schema, self._outputs)
         self.schema = {name: self.table.schema[name] for name in self._kept} | self._outputs
         self.unseen: Unseen = {}
@@ -88,8 +86,6 @@ class Batch:
         lock, context = Lock(), copy_context()  # Polars' threads have no progress listener of their own
 
         def step(frame: pl.DataFrame) -> pl.DataFrame:
-            for name, read in worded.items():
-                frame.replace_column(frame.get_column_index(name), read(frame.get_column(name)))
             placed = scorer.place(frame)
             unseen = scorer.unseen_values(frame, placed) if watch or card.fallback == "error" else {}
             ranges = scorer.range_check.count(frame) if check_ranges else None
@@ -103,24 +99,16 @@ class Batch:
         # Once glibc has freed an allocation this large, it keeps the work arrays instead of mapping them anew.
         np.empty(2**24, np.uint8)
         with naming_faults(self.table, card.readings):
-            worded = {
-                name: WordedNumbers(self.table, self._sources[name], reading)
-                for name, reading in card.readings.items()
-                if isinstance(reading, Number) and is_worded(self.table, self._sources[name])
-            }
-            yield self._query(step, raw=worded)
+            yield self._query(step)
         if card.fallback == "error":
             refuse_unseen(self.unseen, self.unseen_rows)
         if self._ranges is not None:
             scorer.range_check.refuse(self._ranges)
 
-    def _query(self, step: Step, raw: Collection[str] = ()) -> pl.LazyFrame:
-        """`step` gets a column per reading, which is typed unless it is in `raw`."""
-        readings = self._card.readings
-        typed = typed_columns(self.table, {name: readings[name] for name in readings if name not in raw}, PURPOSE)
-        inputs = [column(self._sources[name]) if name in raw else typed[name] for name in readings]
-        task = partial(_on_columns, step, list(readings))
-        scored = pl.map_batches(inputs, task, pl.Struct(self._outputs), is_elementwise=True)
+    def _query(self, step: Step) -> pl.LazyFrame:
+        typed = typed_columns(self.table, self._card.readings, PURPOSE)
+        task = partial(_on_columns, step, list(typed))
+        scored = pl.map_batches(list(typed.values()), task, pl.Struct(self._outputs), is_elementwise=True)
         return self.table.frame.select(*map(column, self._kept), scored.alias("score")).unnest("score")
 
     def _add(self, unseen: Unseen, ranges: RangeCounts | None) -> None:

@@ -12,13 +12,17 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import TypeAlias
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fastcard.data.columns import column
 from fastcard.data.dates import CLOCK, full_year, parse_date
+from fastcard.data.floats import floats
 from fastcard.data.nulls import NO_VALUE, NULL_SPELLINGS, clean_text
 from fastcard.data.numbers import EXACT_UP_TO, padded_numbers, parse_number, plain_numbers, read_numbers
 from fastcard.data.readings import Number, Order
+from fastcard.data.repeats import read_repeats
 from fastcard.errors import DataError, listing
 
 Value: TypeAlias = float | datetime.date | None
@@ -26,6 +30,7 @@ Reader: TypeAlias = Callable[[pl.Series], tuple[pl.Series, pl.Series]]
 """Text to its values, and the distinct texts that could not be read."""
 
 _FEW = 64
+_FEW_ROWS = 20_000
 _MONTH_FORMS = ("%b-%Y", "%b-%y", "%b%y", "%Y-%m", "%Y%m")
 
 
@@ -67,12 +72,27 @@ def parsed_numbers(name: str, sample: pl.Series, reading: Number) -> pl.Expr:
         return pl.when(_is_exact(plain).fill_null(text.is_null())).then(plain).otherwise(every_spelling)
     spelled = sample.drop_nulls().unique(maintain_order=True).to_list()
     if len(spelled) <= _FEW:
-        place, values = _look_up(text, _known(spelled, partial(parse_number, reading=reading)), pl.Float64())
-        return pl.when(place.is_not_null() | text.is_null()).then(values).otherwise(every_spelling)
+        return text.map_batches(partial(_few_numbers, name, reading), pl.Float64, is_elementwise=True)
     if any(value.endswith("%") or value != value.strip() for value in spelled[:_FEW]):
         plain = padded_numbers(text, reading.decimal)
     rest = pl.when(~text.is_in(sorted(NO_VALUE))).then(every_spelling)
     return pl.when(_is_exact(plain).fill_null(text.is_null())).then(plain).otherwise(rest)
+
+
+def _few_numbers(name: str, reading: Number, text: pl.Series) -> pl.Series:
+    """For numbers that come as a few texts, such as `36 months` or `10+ years`."""
+    return pl.Series(read_repeats(text.alias(""), partial(_each_number, name, reading)), nan_to_null=True)
+
+
+def _each_number(name: str, reading: Number, text: pl.Series) -> NDArray[np.float64]:
+    if len(text) <= _FEW_ROWS and len(distinct := set(texts := text.to_list())) <= 2 * _FEW:
+        with suppress(ValueError):
+            numbers = {spelled: None if spelled is None else parse_number(spelled, reading) for spelled in distinct}
+            return np.array([numbers[spelled] for spelled in texts], np.float64)
+    spellings = text.drop_nulls().unique()
+    values = floats(_or_raise(partial(read_numbers, reading=reading), name, "number", spellings))
+    places = text.cast(pl.Enum(spellings)).to_physical().cast(pl.UInt32).fill_null(len(spellings))
+    return np.append(values, np.nan).take(places.to_numpy())
 
 
 def parsed_dates(name: str, sample: pl.Series, calendar: Calendar) -> pl.Expr:

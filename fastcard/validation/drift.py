@@ -157,7 +157,7 @@ def _with_missing(values: ScoreCounts | ArrayLike, name: str, higher_is: Directi
     return ScoreCounts.distribution(present, higher_is=higher_is), len(array) - len(present)
 
 
-def _outer_cuts(expected: ScoreCounts, actual: ScoreCounts) -> list[float]:
+def outer_cuts(expected: ScoreCounts, actual: ScoreCounts) -> list[float]:
     """Without these, scores that left the old range altogether would hide in its outer bands."""
     if not (len(expected) and len(actual)):
         return []
@@ -171,7 +171,7 @@ def _outer_cuts(expected: ScoreCounts, actual: ScoreCounts) -> list[float]:
 def stability_bands(expected: ScoreCounts, actual: ScoreCounts, bands: BandChoice) -> Bands:
     cuts = band_cuts(expected, bands)
     if bands is None or isinstance(bands, int | np.integer):
-        cuts = np.union1d(cuts, _outer_cuts(expected, actual))
+        cuts = np.union1d(cuts, outer_cuts(expected, actual))
     return Bands(cuts, expected.higher_is)
 
 
