@@ -98,7 +98,7 @@ def swap_sets(
     return Swaps(**msgspec.structs.asdict(swap_sets_of(old_cutoff, new_cutoff, sums)), set_aside=census.set_aside)
 
 
-def compare_auc(
+def compare(
     first: Scorecard,
     second: Scorecard,
     data: Data,
