@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from fastcard.binning.woe import FEWEST_ROWS, iv_band
+from fastcard.binning.binned import Bin
+from fastcard.binning.woe import iv_band
 from fastcard.card.parts import Feature
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.leakage_names import known_after_origination
@@ -13,6 +14,7 @@ from fastcard.reporting.correlation import Correlation
 from fastcard.reporting.document import Finding, counted
 
 ALIKE = 0.8
+FEWEST_OF_A_CLASS = 5
 FEWEST_PER_FEATURE = 10
 _MOST_NAMED = 6
 
@@ -59,9 +61,7 @@ def _by_name(features: list[Feature]) -> Iterator[Finding]:
         )
         yield Finding("act", "A feature looks like a protected attribute", detail)
     if decided := [f.name for f in features if names.is_lenders_decision(f.name)]:
-        detail = (
-            f"{some(decided)}. If set by underwriting, it is unknown when the card is used and repeats an old model."
-        )
+        detail = f"{some(decided)}. If underwriting sets it, it repeats an old model and is unknown at scoring."
         yield Finding("watch", "A feature looks like the lender's own decision", detail)
     if places := [f.name for f in features if names.is_place(f.name)]:
         detail = f"{some(places)}. Place can stand in for race or origin: compare approval rates by group."
@@ -76,13 +76,19 @@ def _by_figures(features: list[Feature]) -> Iterator[Finding]:
     if reversed_ := [f.name for f in features if _runs_against(f)]:
         detail = f"{some(reversed_)}: riskier bins get more points, which is hard to explain to an applicant."
         yield Finding("watch", "Points run against the bad rate", detail)
-    thin = {f.name: count for f in features if (count := sum(b.thin and not b.neutral for b in f.bins))}
+    thin = {f.name: count for f in features if (count := sum(map(_is_thin, f.bins)))}
     if thin:
         detail = some(f"{name} ({counted(count, 'bin')})" for name, count in thin.items())
-        detail += f": under {FEWEST_ROWS} rows, or one class only, so the WOE is a cautious guess. Consider merging."
+        detail += (
+            f": under {FEWEST_OF_A_CLASS} goods or bads, so the points are little more than a guess. Consider merging."
+        )
         yield Finding("watch", "Some bins are thin", detail)
     if idle := [f.name for f in features if len(set(f.points)) == 1]:
         yield Finding("note", "A feature changes no score", f"{some(idle)}: every bin rounds to the same points.")
+
+
+def _is_thin(own: Bin) -> bool:
+    return min(own.bad_rows, own.rows - own.bad_rows) < FEWEST_OF_A_CLASS and not own.neutral
 
 
 def _runs_against(feature: Feature) -> bool:

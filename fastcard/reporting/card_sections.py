@@ -15,6 +15,7 @@ from fastcard.card.parts import Feature, Segment
 from fastcard.card.scorecard import Scorecard
 from fastcard.export.points import points_table
 from fastcard.reporting import feature_charts
+from fastcard.reporting.correlation import MOST_FEATURES
 from fastcard.reporting.document import COUNT, FIGURE, P_VALUE, RATE, SHARE, Chart, Column, Section, Table, facts
 from fastcard.reporting.evidence import Evidence
 
@@ -83,7 +84,7 @@ def columns_section(card: Scorecard) -> Section:
     intro = f"Columns on the card: {len(card.readings):,}. Columns left out: {len(card.left_out):,}."
     if card.splits:
         intro += f" The segment is chosen by {', '.join(split.name for split in card.splits)}."
-    tables = Table("On the card", columns, note, len(names) - 1), Table("Left out", left_out, layout="wide")
+    tables = Table("On the card", columns, note, len(names) - 1), Table("Left out", left_out, layout="even")
     return Section("Columns in and out", [intro, *tables])
 
 
@@ -154,9 +155,9 @@ def model_section(evidence: Evidence) -> Section:
     segments, first, second, values = zip(*pairs, strict=True)
     columns = [Column("Segment", segments)] * bool(card.splits) + [Column("Feature", first), Column("With", second)]
     note = f"On {sum(found.rows for found in varied.values()):,} rows of {evidence.correlated_on.phrase}."
-    if any(len(found.names) < len(s.features) for s in card.segments if (found := varied.get(s.name)) is not None):
-        note += " Only the strongest features are compared."
-    blocks.append(Table("Closest pairs", [*columns, Column("Correlation", values, ".2f")], note, len(names) - 1))
+    if any(len(segment.features) > MOST_FEATURES for segment in card.segments):
+        note += f" Only the {MOST_FEATURES} strongest features are compared."
+    blocks.append(Table("Closest pairs", [*columns, Column("Correlation", values, ".2f", "bar")], note, len(names) - 1))
     return Section("Model", blocks)
 
 
@@ -171,7 +172,9 @@ def points_section(card: Scorecard) -> Section:
     odds = f"{scaling.points:g} points stand for odds of {scaling.odds:g} goods to one bad"
     lines = [
         ("Score", "The base points plus the points of one bin of each feature. Higher is safer."),
-        ("Scale", f"{odds}{', before recalibration' * bool(card.log_odds_shift)}. {scaling.pdo:g} more double them."),
+        ("Scale", f"{odds}. Each {scaling.pdo:g} more double the odds."),
+        *[("Recalibration", f"Each log-odds of good is moved by {card.log_odds_shift:+.4f}.")]
+        * bool(card.log_odds_shift),
         ("Possible scores", f"{low:{form}} to {high:{form}}"),
         ("Probability of bad", table.filter(kind="base")["note"][0]),
         ("A value with no bin", f"It {_FALLBACKS[card.fallback]}, and is counted as unseen."),
@@ -232,7 +235,7 @@ def rebuild_section(card: Scorecard, fingerprint: str) -> Section:
     read = [Column("Columns", [", ".join(names) for names in readings.values()]), Column("Read as", list(readings))]
     intro = (
         "A fit is deterministic: the same rows, in the same order, with the options below give the same card. "
-        "The card's file holds those options, and all that scoring needs."
+        "Recalibration and reason codes are set afterwards. The card's file holds all that scoring needs."
     )
-    blocks = [intro, facts("Identity", lines), facts("Options of the fit", options or [("Options", "Not recorded")])]
-    return Section("Rebuilding the card", [*blocks, Table("How columns are read", read)])
+    blocks = [facts("Identity", lines), facts("Options of the fit", options or [("Options", "Not recorded")])]
+    return Section("Rebuilding the card", [intro, *blocks, Table("How columns are read", read, layout="even")])

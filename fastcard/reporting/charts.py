@@ -109,7 +109,7 @@ def iv_by_bins(source: Bins, *features: str, most: int = 10) -> "LayerChart":
 def correlation(
     source: Scorecard | Bins, data: Data, *, segment: str | None = None, weight: str | Literal[False] | None = None
 ) -> "LayerChart":
-    """A heat map of the correlations of WOE values. The fit's weight is used unless `weight` names another or is False."""
+    """A heat map of the correlations of WOE values. The weight is the fit's, unless it is named or False."""
     own = _bins(source, segment)
     weighed_by = own.origin.weight if weight is None else weight or None
     if isinstance(source, Bins):

@@ -32,13 +32,21 @@ def compose(evidence: Evidence, title: str, gain: float | None, loss: float | No
     ]
     parts = [f"Outcome: {card.development.outcome.target}", counted(len(card.features), "feature")]
     parts += [counted(len(card.segments), "segment")] * bool(card.splits)
-    parts += [f"{sample.name}: {counted(sample.rows, 'row')}" for sample in evidence.samples]
+    parts.append(f"fitted on {counted(card.development.rows, 'row')}")
     charts = [
         Chart(partial(score_charts.roc, {sample.name: sample.counts for sample in evidence.samples})),
         Chart(partial(score_charts.scores, {sample.name: sample.every_row for sample in evidence.samples})),
     ]
     return Document(
-        title, " · ".join(parts), _verdict(findings), _tiles(evidence), findings, charts, sections, fingerprint
+        title,
+        " · ".join(parts),
+        _verdict(findings),
+        _tiles(evidence),
+        findings,
+        result_sections.overview(evidence),
+        charts,
+        sections,
+        fingerprint,
     )
 
 
@@ -49,18 +57,22 @@ def _verdict(findings: list[Finding]) -> str:
 
 def _tiles(evidence: Evidence) -> list[Tile]:
     sample, development = evidence.main, evidence.development
-    results, drift, name = sample.results, sample.drift, sample.name
-    auc, gini, ks, rate = (results and getattr(results, part) for part in ("auc", "gini", "ks", "bad_rate"))
-    details = [sample.counts.not_defined or ""] * 3
+    results, name = sample.results, sample.name
+    auc, gini, ks, rate = (getattr(results, part, None) for part in ("auc", "gini", "ks", "bad_rate"))
+    details = [str(sample.counts.not_defined) if sample.rows else "there are no rows"] * 3
     if results is not None and auc is not None:
         span = "" if results.auc_low is None else f", {results.auc_low:.3f} to {results.auc_high:.3f}"
-        before = f"{figure(development.gini, form=FIGURE)} in development" if drift else "no held-out sample"
+        before = (
+            f"{figure(development.gini, form=FIGURE)} in development" if evidence.held_out else "no held-out sample"
+        )
         details = [f"{results.auc_reading}{span}", before, results.ks_reading]
+    latest = next((other for other in reversed(evidence.held_out) if other.rows), sample)
+    drift = latest.drift if evidence.held_out else None
     status = (drift.score_status or "too few rows to judge") if drift else "no held-out sample"
     return [
         Tile(f"{name} AUC", figure(auc, form=FIGURE), details[0]),
         Tile(f"{name} Gini", figure(gini, form=FIGURE), details[1]),
         Tile(f"{name} KS", figure(ks, form=FIGURE), details[2]),
         Tile(f"{name} bad rate", figure(rate, form=RATE), f"{figure(mean_pd(sample.counts), form=RATE)} predicted"),
-        Tile("Score PSI", figure(drift.psi if drift else None, form=FIGURE), status),
+        Tile(f"{latest.name} PSI" if drift else "Score PSI", figure(drift.psi if drift else None, form=FIGURE), status),
     ]

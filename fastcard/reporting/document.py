@@ -54,7 +54,7 @@ class Table:
     """On a page, this many of the first columns become headings over their rows."""
     captions: dict[tuple[Any, ...], str] = field(default_factory=dict)
     """A line beside each of those headings."""
-    layout: Literal["wide", "facts", "cards"] = "wide"
+    layout: Literal["wide", "even", "facts", "cards"] = "wide"
 
     @property
     def height(self) -> int:
@@ -84,6 +84,7 @@ class Document(NamedTuple):
     verdict: str
     tiles: Sequence[Tile]
     findings: Sequence[Finding]
+    overview: Table
     charts: Sequence[Chart]
     """Those of the summary."""
     sections: Sequence[Section]

@@ -14,6 +14,7 @@ from fastcard.data.readings import Date
 from fastcard.data.source import open_source
 from fastcard.data.table import Data
 from fastcard.data.typed import date_column, naming_faults
+from fastcard.errors import require
 from fastcard.reporting.correlation import Correlation, of_card
 from fastcard.validation.evaluation import Evaluation, evaluate
 from fastcard.validation.grouping import Period
@@ -91,6 +92,7 @@ def gather(
     development = evaluate(card)
     months = {name: _months(card, data, time) for name, data in given.items()}
     dated = [found for found in months.values() if found is not None]
+    require(period is None or bool(dated), "period= needs a column of dates: name it with time= (--time).")
     if period is None:
         span = len(set().union(*dated))
         period = next((length for length, most in _MOST_MONTHS.items() if span <= most), "year")

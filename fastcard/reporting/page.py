@@ -19,8 +19,13 @@ _THEME = {
     "view": {"stroke": None},
     "title": {"fontSize": 13, "color": _INK, "subtitleColor": _MUTED, "subtitleFontSize": 11, "offset": 10},
     "axis": {
-        "labelColor": _MUTED, "labelFontSize": 11, "titleColor": _MUTED, "titleFontWeight": "normal",
-        "gridColor": _LINE, "domainColor": "#aab3bd", "tickColor": "#aab3bd",
+        "labelColor": _MUTED,
+        "labelFontSize": 11,
+        "titleColor": _MUTED,
+        "titleFontWeight": "normal",
+        "gridColor": _LINE,
+        "domainColor": "#aab3bd",
+        "tickColor": "#aab3bd",
     },
     "legend": {"labelFontSize": 11, "labelColor": _MUTED, "offset": 8},
 }
@@ -52,7 +57,7 @@ def _cell(column: Column, value: Any, longest: float, most_letters: int | None) 
         return Cell(text, "n absent")
     if column.look == "plain":
         return Cell(text, "n")
-    return Cell(text, f"n {column.look}", round(100 * value / longest) if longest else 0)
+    return Cell(text, f"n {column.look}", round(100 * abs(value) / longest) if longest else 0)
 
 
 def _shown(table: Table) -> list[Column]:
@@ -67,7 +72,7 @@ def _groups(table: Table) -> Iterator[Group]:
         rows, cells = list(members), []
         for column in columns:
             values = [column.values[row] for row in rows]
-            longest = max((value or 0 for value in values), default=0) if column.form else 0
+            longest = max((abs(value or 0) for value in values), default=0) if column.form else 0
             cells.append([_cell(column, value, longest, most_letters) for value in values])
         yield Group(": ".join(key), table.captions.get(key, ""), [list(row) for row in zip(*cells, strict=True)])
 

@@ -11,11 +11,13 @@ from fastcard.reporting import score_charts
 from fastcard.reporting.card_sections import points_form
 from fastcard.reporting.document import COUNT, FIGURE, NOT_DEFINED, P_VALUE, RATE, SHARE, Chart, Column, Section, Table
 from fastcard.reporting.evidence import Evidence, Sample
-from fastcard.reporting.specs import number
+from fastcard.reporting.specs import Spec, number
 from fastcard.validation.calibration import mean_pd
 from fastcard.validation.cutoffs import best_cutoff, cutoff_table
 from fastcard.validation.drift import ACT, WATCH
+from fastcard.validation.evaluation import Evaluation
 from fastcard.validation.results import figure
+from fastcard.validation.score_counts import ScoreCounts
 
 Field = tuple[Any, ...]
 """A frame's column, then the heading and other arguments of a `Column`."""
@@ -37,9 +39,7 @@ def _table(title: str, frames: Iterable[tuple[Sample, pl.DataFrame]], *fields: F
 
 
 def _band(lower: float, upper: float) -> str:
-    if math.isinf(lower):
-        return "all" if math.isinf(upper) else f"up to {upper:.10g}"
-    return f"above {lower:.10g}" + ("" if math.isinf(upper) else f", to {upper:.10g}")
+    return f"({lower:.10g}, {upper:.10g}{')' if upper == math.inf else ']'}"
 
 
 def _by_sample(evidence: Evidence, name: str) -> list[Any]:
@@ -54,9 +54,22 @@ def _reasons(evidence: Evidence, *figures: str) -> Column:
     return Column("Note", [reason or None for reason in reasons])
 
 
-def _judged(evidence: Evidence) -> list[tuple[Sample, Any]]:
+def _judged(evidence: Evidence) -> list[tuple[Sample, Evaluation]]:
     """The held-out results, or else those of development."""
     return evidence.measured[1:] or evidence.measured
+
+
+def overview(evidence: Evidence) -> Table:
+    samples, of = evidence.samples, partial(_by_sample, evidence)
+    columns = [
+        Column("Sample", [sample.name for sample in samples]),
+        Column("Rows", [sample.rows for sample in samples], COUNT),
+        Column("Bad rate", of("bad_rate"), RATE),
+        Column("Predicted", [mean_pd(sample.counts) for sample in samples], RATE),
+        *(Column(heading, of(heading.lower()), FIGURE) for heading in ("AUC", "KS")),
+        Column("PSI", [s.drift.psi if s.drift else None for s in samples], FIGURE, absent=""),
+    ]
+    return Table("Samples", columns)
 
 
 def performance_section(evidence: Evidence) -> Section:
@@ -76,8 +89,8 @@ def performance_section(evidence: Evidence) -> Section:
         _reasons(evidence, "auc", "auc_low", "divergence", "kendall_tau"),
     ]
     note = (
-        "By custom, an AUC above 0.7 is strong and one from 0.6 usable; a KS above 0.3 is good and one from 0.2 usable. "
-        "The interval is DeLong's. Band order is Kendall's tau of the bad rate across ten score bands; 1 is perfect."
+        "By custom, an AUC above 0.7 is strong and from 0.6 usable; a KS above 0.3 is good and from 0.2 usable. "
+        "The interval is DeLong's. Band order is Kendall's tau of the bad rate over ten bands; 1 is perfect."
     )
     shown = main if main.results else evidence.samples[0]
     curves = {sample.name: sample.counts for sample in evidence.samples}
@@ -143,7 +156,9 @@ def calibration_section(evidence: Evidence) -> Section:
 
 
 def _lines(frames: list[tuple[Sample, pl.DataFrame]], measure: str) -> pl.DataFrame:
-    return pl.concat(frame.select("period", series=pl.lit(s.name), value=measure) for s, frame in frames)
+    """Periods that are too small to judge are left to the table, since chance would give them the highest peaks."""
+    judged = pl.when(pl.col("score_status").is_not_null()).then(measure)
+    return pl.concat(frame.select("period", series=pl.lit(s.name), value=judged) for s, frame in frames)
 
 
 def stability_section(evidence: Evidence) -> Section:
@@ -241,5 +256,5 @@ def cutoffs_section(evidence: Evidence, gain: float | None, loss: float | None) 
     return Section("Cut-offs", [intro, Chart(partial(_wide, counts, gain, loss), wide=True), *table])
 
 
-def _wide(counts: Any, gain: float | None, loss: float | None) -> dict[str, Any]:
+def _wide(counts: ScoreCounts, gain: float | None, loss: float | None) -> Spec:
     return score_charts.cutoffs(counts, gain, loss) | {"width": 860}

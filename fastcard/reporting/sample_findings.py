@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Iterator
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
 from fastcard.reporting.card_findings import some
-from fastcard.reporting.document import Finding, Level, counted
+from fastcard.reporting.document import LEVELS, Finding, Level, counted
 from fastcard.reporting.evidence import OUT_OF_TIME, TRAIN, Evidence, Sample
 from fastcard.validation.calibration import calibration
 from fastcard.validation.drift import SIGNIFICANCE
 from fastcard.validation.evaluation import Evaluation
 from fastcard.validation.monitoring import Monitoring
+from fastcard.validation.samples import Integers
 from fastcard.validation.score_counts import ScoreCounts
 
 FEWEST_OF_A_CLASS = 30
@@ -20,11 +22,13 @@ GINI_FALL = 0.05, 0.2
 """The relative falls from development that are watched, and acted on."""
 RATE_GAP = 0.1, 0.25
 """The same for the gap between observed and predicted bad rates, relative to the predicted."""
-_BY_CHANCE = 1e-4
+_BEYOND_CHANCE = NormalDist().inv_cdf(1 - SIGNIFICANCE)
+_TOO_ALIKE = 1e-4
 
 
 def sample_findings(evidence: Evidence) -> Iterator[Finding]:
     development, independent = evidence.development, False
+    recalibrated = bool(evidence.card.log_odds_shift)
     for sample in evidence.samples:
         overlap = sample.drift and _overlap(development.counts, sample.counts)
         if sample.name == TRAIN and overlap != "is":
@@ -43,11 +47,14 @@ def sample_findings(evidence: Evidence) -> Iterator[Finding]:
             yield from _size(sample, sample.results) if held_out else ()
             if held_out or not any(other.results for other in evidence.held_out):
                 yield from _ranking(sample, sample.results, development)
-                yield from _calibration(sample, sample.results)
+                if held_out or not recalibrated:
+                    yield from _calibration(sample, sample.results, recalibrated)
         else:
-            title = f"{sample.phrase.capitalize()} has no {'usable outcomes' if sample.rows else 'rows'}"
+            absent = sample.no_outcomes == "there are no outcomes"
+            lacking = "outcomes" if absent else "usable outcomes" if sample.rows else "rows"
+            title = f"{sample.phrase.capitalize()} has no {lacking}"
             detail = f"Ranking and calibration are not defined on it: {sample.no_outcomes.rstrip('.')}."
-            yield Finding("note" if sample.no_outcomes == "there are no outcomes" else "watch", title, detail)
+            yield Finding("note" if absent else "watch", title, detail)
         if held_out and sample.drift is not None:
             yield from _drift(sample, sample.drift)
     if not independent:
@@ -59,9 +66,7 @@ def sample_findings(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _overlap(development: ScoreCounts, sample: ScoreCounts) -> str | None:
-    """Whether one sample holds the other. It then has at least as many rows at every score, which is rare by chance."""
-    from scipy.special import bdtr
-
+    """Whether one sample holds the other: it has as many rows at every score, and they are too alike for chance."""
     if not len(sample) or not len(development):
         return None
     place = development.score.searchsorted(sample.score).clip(max=len(development) - 1)
@@ -70,14 +75,25 @@ def _overlap(development: ScoreCounts, sample: ScoreCounts) -> str | None:
     if (old == new).all():
         return "is" if old.size > 4 else None
     for verb, part, whole in (("is part of", new, old), ("includes", old, new)):
-        if (part <= whole).all():
-            share = part.sum(axis=1, keepdims=True) / np.maximum((part + whole).sum(axis=1, keepdims=True), 1)
-            if bdtr((part + whole) // 2, part + whole, share).prod() < _BY_CHANCE:
-                return verb
+        if (part <= whole).all() and _chance_of_likeness(part, whole) < _TOO_ALIKE:
+            return verb
     return None
 
 
-def _by_class(counts: ScoreCounts, apart: bool) -> np.ndarray:
+def _chance_of_likeness(part: Integers, whole: Integers) -> float:
+    """For independent samples. Sparse scores tell by never favouring the part; full ones by a small chi-square."""
+    from scipy.special import bdtr, chdtr
+
+    both = part + whole
+    share = part.sum(axis=1, keepdims=True) / np.maximum(both.sum(axis=1, keepdims=True), 1)
+    expected = both * share
+    full = expected >= 5
+    statistic = (((part - expected) ** 2)[full] / (expected * (1 - share))[full]).sum()
+    df = np.count_nonzero(full) - len(part)
+    return float(min(bdtr(both // 2, both, share).prod(), chdtr(df, statistic) if df > 0 else 1))
+
+
+def _by_class(counts: ScoreCounts, apart: bool) -> Integers:
     return np.array([counts.rows - counts.bad_rows, counts.bad_rows] if apart else [counts.rows])
 
 
@@ -111,7 +127,7 @@ def _ranking(sample: Sample, results: Evaluation, development: Evaluation) -> It
         yield Finding("watch", f"Ranking is almost perfect {where}", f"{figures}. Look for a leak.")
     if development.gini and development.gini > 0 and development.auc_std_error and results.auc_std_error:
         fall = development.gini - results.gini
-        beyond_chance = fall > 1.645 * 2 * math.hypot(development.auc_std_error, results.auc_std_error)
+        beyond_chance = fall > _BEYOND_CHANCE * 2 * math.hypot(development.auc_std_error, results.auc_std_error)
         if beyond_chance and (share := fall / development.gini) >= GINI_FALL[0]:
             title = "Ranking decays out of time" if sample.name == OUT_OF_TIME else "The card looks overfitted"
             detail = (
@@ -131,13 +147,12 @@ def _gaps(table: pl.DataFrame) -> list[tuple[float, float, float]]:
     return [gap for gap in gaps if gap[0] >= RATE_GAP[0]]
 
 
-def _calibration(sample: Sample, results: Evaluation) -> Iterator[Finding]:
+def _calibration(sample: Sample, results: Evaluation, recalibrated: bool) -> Iterator[Finding]:
     if overall := _gaps(calibration(results.counts, 1)):
         gap, seen, told = overall[0]
         title = f"The card {'understates' if seen > told else 'overstates'} risk in {sample.phrase}"
-        detail = (
-            f"The bad rate is {seen:.2%} where {told:.2%} was predicted. Recalibrate before using the probabilities."
-        )
+        remedy = "Check the rate that it was recalibrated to." if recalibrated else "Recalibrate before using its pd."
+        detail = f"The bad rate is {seen:.2%} where {told:.2%} was predicted. {remedy}"
         yield Finding("act" if gap >= RATE_GAP[1] else "watch", title, detail)
     elif bands := _gaps(results.calibration):
         _, seen, told = max(bands)
@@ -149,16 +164,20 @@ def _calibration(sample: Sample, results: Evaluation) -> Iterator[Finding]:
 def _drift(sample: Sample, drift: Monitoring) -> Iterator[Finding]:
     """The monitor's findings, gathered by level. Those of the latest period are added only where they are news."""
     told: set[str] = set()
-    for level in ("act", "watch"):
-        parts = []
+    for level in LEVELS:
+        parts: dict[str, list[str]] = {}
         lines = drift.findings.filter(status=level).select("period", "subject", "finding")
         for period, subject, finding in lines.iter_rows():
             if period is None or subject not in told:
-                name = "The score" if subject == "(score)" else subject
-                parts.append(f"{name} ({finding}{'' if period is None else f', in {period}'})")
+                parts.setdefault(subject, []).append(finding + ("" if period is None else f", in {period}"))
             told.add(subject)
         if parts:
-            yield Finding(level, f"{sample.phrase.capitalize()} has drifted from development", f"{some(parts)}.")
+            detail = some(f"{'The score' if name == '(score)' else name} ({'; '.join(p)})" for name, p in parts.items())
+            yield Finding(level, f"{sample.phrase.capitalize()} has drifted from development", f"{detail}.")
+    odd = drift.periods.filter(score_status="act").drop_nulls("period").select("period", "psi")
+    if odd.height and "(score)" not in told:
+        detail = some(f"{period} (PSI {psi:.2f})" for period, psi in odd.iter_rows())
+        yield Finding("watch", f"Some periods of {sample.phrase} score unlike the rest", f"{detail}.")
     if drift.unseen_rows:
         share = drift.unseen_rows / drift.rows
         detail = some(f"{name} ({counted(rows, 'row')})" for name, rows, _ in drift.unseen.iter_rows())

@@ -94,7 +94,7 @@ def overlaid(
     marks = (
         mark(
             "area",
-            step | {"opacity": 0.14},
+            step | {"opacity": 0.14 if "Bads" in steps else 0.04},
             x=x,
             y=y,
             color=colour | {"legend": colour["legend"] | {"symbolOpacity": 1}},

@@ -19,6 +19,7 @@ def _sheets(document: Document) -> Iterator[Sheet]:
     opening = [("Report", document.title, document.subtitle), ("Findings", document.verdict, "")]
     yield _texts("Summary", ("Item", "Value", "Detail"), [*opening, *document.tiles])
     yield _texts("Findings", ("Level", "Finding", "Detail"), document.findings)
+    yield Sheet(document.overview.title, list(map(_column, document.overview.columns)))
     notes = []
     for section in document.sections:
         for block in section.blocks:

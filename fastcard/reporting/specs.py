@@ -68,7 +68,9 @@ def not_defined(title: str, why: str | None) -> Spec:
 def heat_map(title: str, cells: pl.DataFrame, x: Spec, y: Spec, scale: Spec, form: str, step: int) -> Spec:
     """`cells` has a `value`, which is printed where a cell has room for it."""
     value = {"field": "value", "type": "quantitative"}
-    shade = value | {"title": None, "scale": scale, "legend": {"format": form, "gradientLength": 120}}
+    # Swatches, since a gradient's ID in the SVG would differ from one drawing to the next.
+    legend = {"type": "symbol", "symbolType": "square", "symbolSize": 200, "format": form, "tickCount": 5}
+    shade = value | {"title": None, "scale": scale, "legend": legend}
     marks = [mark("rect", {"stroke": "white", "aria": False}, x=x, y=y, color=shade)]
     if step >= 28:
         ink = {"condition": {"test": "abs(datum.value) > 0.55", "value": "white"}, "value": "#1c2733"}
