@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from fastcard.data.codes import CodeBlock, CodedRows, HeldCodes, add, add_up, scatter
 from fastcard.data.scratch import CodeStore
+from fastcard.data.streaming import Step, after, stream
 from fastcard.data.table import Data, Raw, RawTable, on_spark, open_table
 from fastcard.progress import advance
 from fastcard.threads import ordered_map
@@ -110,15 +111,20 @@ def take_rows(block: Block, wanted: NDArray[np.int64]) -> pl.DataFrame:
 class LocalSource:
     """A frame in memory, or a scan that is streamed on each pass."""
 
-    frame: pl.LazyFrame
+    scan: pl.LazyFrame
     in_memory: bool = False
+    steps: tuple[Step, ...] = ()
+
+    @cached_property
+    def frame(self) -> pl.LazyFrame:
+        return after(self.steps, self.scan)
 
     @cached_property
     def _held(self) -> pl.DataFrame:
         return self.frame.collect(engine="in-memory")
 
     def pipe(self, step: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "LocalSource":
-        return LocalSource(step(self.frame), self.in_memory)
+        return LocalSource(self.scan, self.in_memory, (*self.steps, step))
 
     def summarise(self, query: Callable[[pl.LazyFrame], Result]) -> Result:
         return query(self.frame)
@@ -132,7 +138,7 @@ class LocalSource:
     def _blocks(self) -> Iterator[Block]:
         schema = self.frame.collect_schema()
         size = block_rows(len(schema))
-        frames = self._held.iter_slices(size) if self.in_memory else self.frame.collect_batches(chunk_size=size)
+        frames = self._held.iter_slices(size) if self.in_memory else stream(self.scan, self.steps, size)
         first_row = 0
         for frame in frames:
             yield Block(frame, first_row)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,7 +62,9 @@ def deal(opened: Opened, folds: int | str, seed: int) -> Iterator[Fold]:
         rows, bads = class_rows(source)
         if min(bads, rows - bads) < folds:
             raise DataError(f"{bads:,} bad and {rows - bads:,} good rows are too few for {folds} folds. Give fewer.")
-        dealt = source.pipe(methodcaller("with_columns", _stratified(folds, int(seed))))
+        assert isinstance(source, LocalSource)
+        # Dealing counts across rows, so it is part of the scan and no step.
+        dealt = LocalSource(source.frame.with_columns(_stratified(folds, int(seed))), source.in_memory)
         source, name, values = held(dealt, rows), FOLD, list(range(folds))
         opened = replace(opened, book=replace(opened.book, source=source))
     for value in values:

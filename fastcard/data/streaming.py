@@ -1,0 +1,57 @@
+"""A scan, and the steps that follow it, as frames of one size.
+
+Each step inside a Polars query has queues of its own. They fill when the reader is the slower end, and then hold over a
+gigabyte. So the scan runs bare, and the steps run on each batch as it is taken.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from fastcard.data.columns import column
+from fastcard.threads import ordered_map
+
+Step = Callable[[pl.LazyFrame], pl.LazyFrame]
+"""It treats each row alone, as a filter or a select does."""
+
+
+def after(steps: Iterable[Step], rows: pl.LazyFrame) -> pl.LazyFrame:
+    for step in steps:
+        rows = step(rows)
+    return rows
+
+
+def stream(scan: pl.LazyFrame, steps: Sequence[Step], size: int) -> Iterator[pl.DataFrame]:
+    """Every frame but the last has `size` rows, however many the steps drop."""
+    batches = scan.select(map(column, _columns_read(scan, steps))).collect_batches(chunk_size=size)
+    schema = scan.collect_schema()
+    waiting: pl.DataFrame | None = None
+    for frame in ordered_map(partial(_stepped, steps, schema), batches):
+        waiting = frame if waiting is None else waiting.vstack(frame)
+        while waiting is not None and waiting.height >= size:
+            yield waiting.head(size)
+            waiting = waiting.slice(size) if waiting.height > size else None
+    if waiting is not None and waiting.height:
+        yield waiting
+
+
+def _columns_read(scan: pl.LazyFrame, steps: Sequence[Step]) -> list[str]:
+    """What the optimiser asks of a source with no rows."""
+    schema, asked = scan.collect_schema(), []
+
+    def nothing(columns: list[str] | None, *_: object) -> Iterator[pl.DataFrame]:
+        asked.extend(schema if columns is None else columns)
+        return iter(())
+
+    query = after(steps, register_io_source(nothing, schema=schema))
+    query.collect(optimizations=pl.QueryOptFlags(predicate_pushdown=False))
+    return asked or schema.names()[:1]
+
+
+def _stepped(steps: Sequence[Step], schema: pl.Schema, batch: pl.DataFrame) -> pl.DataFrame:
+    # A step may name a column that a later one discards. It was not read, so nulls stand in, to be optimised away.
+    read = set(batch.columns)
+    unread = [pl.lit(None, dtype).alias(name) for name, dtype in schema.items() if name not in read]
+    return after(steps, batch.lazy().with_columns(unread)).collect(engine="in-memory")
