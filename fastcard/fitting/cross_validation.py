@@ -5,6 +5,7 @@ from typing import Unpack, cast
 
 import polars as pl
 
+from fastcard.data.source import freeing
 from fastcard.data.table import Data
 from fastcard.fitting.folds import checked_folds, deal, fold_column, naming_part
 from fastcard.fitting.recipe import Options, Recipe
@@ -46,6 +47,7 @@ class CrossValidation(Result, frozen=True, eq=False, kw_only=True):
         ]
 
 
+@freeing()
 def cross_validate(
     data: Data, target: str, *, folds: int | str = 5, seed: int = 0, **options: Unpack[Options]
 ) -> CrossValidation:

@@ -20,14 +20,13 @@ from fastcard.card.ranges import RangeCounts
 from fastcard.card.scorecard import Scorecard
 from fastcard.card.scoring import Scorer
 from fastcard.data.canonical import canonical_series
-from fastcard.data.codes import add_up
 from fastcard.data.columns import column
 from fastcard.data.floats import floats
 from fastcard.data.labelled import BAD, WEIGHT
 from fastcard.data.nulls import clean_text
 from fastcard.data.readings import Category, Number, Reading, inputs
 from fastcard.data.source import Block, LocalSource, Source
-from fastcard.data.table import Data, RawTable
+from fastcard.data.table import Data, Raw, RawTable, on_spark
 from fastcard.data.typed import naming_faults, typed_columns
 from fastcard.errors import DataError, OptionError, listing, require
 from fastcard.fitting.binning import bin_columns
@@ -60,10 +59,8 @@ def fit_with_rejects(
     """
     require(isinstance(inference, Inference), f"inference must be fc.Inference(...), not {inference!r}.")
     for data in (accepts, rejects):
-        on_spark = type(data).__module__.startswith("pyspark.")
-        require(
-            not on_spark, "fit_with_rejects cannot take a Spark DataFrame. Write it to Parquet, and give the files."
-        )
+        remote = on_spark(data.data if isinstance(data, Raw) else data)
+        require(not remote, "fit_with_rejects cannot take a Spark DataFrame. Write it to Parquet, and give the files.")
     stage("Reading")
     recipe, (table, _) = Recipe.of(target, options), open_rows(rejects)
     opened = _with_shared_columns(open_held(*open_rows(accepts), recipe, {}), table)
@@ -180,7 +177,7 @@ def _weights(opened: Opened, rejects: RawTable, rows: int, how: Inference) -> Fl
     total = float(labelled.rows)
     if name is not None:
         given = typed_columns(opened.book.table, {name: Number()}, "for weight=")[name]
-        total = add_up(labelled.source.pipe(methodcaller("select", given)).map(_sum))
+        total = labelled.source.pipe(methodcaller("select", given)).total(_sum)
     return weights * ((how.reject_weight or 1.0) * labelled.effective_rows / total)
 
 
@@ -198,7 +195,7 @@ def _stacked(opened: Opened, rejects: Source, parts: Mapping[int, Floats], readi
     for bad, weights in parts.items():
         weighed = pl.concat([rejects.frame.select(columns), pl.LazyFrame({WEIGHT: weights})], how="horizontal")
         frames.append(weighed.filter(pl.col(WEIGHT) > 0).with_columns(pl.lit(bad, pl.UInt8).alias(BAD)))
-    return LocalSource(pl.concat(frames, how="diagonal"), accepts.in_memory and rejects.in_memory)
+    return LocalSource(pl.concat(frames, how="diagonal"))
 
 
 def _alike(name: str, reading: Reading, dtypes: set[pl.DataType]) -> pl.Expr:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from fastcard.card.parts import Development, Feature, Scores, Segment
 from fastcard.card.scorecard import Scorecard
-from fastcard.data.codes import add_up
 from fastcard.data.source import Block, Source
 from fastcard.errors import NoFeatureError
 from fastcard.fitting.folds import naming_part
@@ -54,7 +53,7 @@ def fit_each(opened: Opened, partition: Partition) -> list[SegmentFit]:
 
 
 def _class_weights(rows: Source, labels: Iterable[str]) -> list[float]:
-    sums: list[float] = add_up(rows.pipe(methodcaller("select", labels)).map(_by_class)).tolist()
+    sums: list[float] = rows.pipe(methodcaller("select", labels)).total(_by_class).tolist()
     return sums
 
 

@@ -24,7 +24,7 @@ MOST_COLUMNS = 100
 """Of a wider book, only the columns of highest IV are searched."""
 LEAST_Z = 1.5
 """A split must lower the held-out deviance by this many standard errors."""
-_TRIALS = 2
+_TRIALS = 3
 
 
 class SegmentTree(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -95,14 +95,15 @@ class _Search:
         if not depth:
             return [node.box]
         proposals = propose(node.train, node.chance(node.train), self.rules, self.floor)
+        best, most = list[_Node](), 0.0
         for proposal in [proposal for proposal in proposals if proposal.column in self.splitting][:_TRIALS]:
             try:
                 children = self._children(node, proposal)
             except FitError:  # such as a forced feature that is constant on one side
                 continue
-            if _improves(node, children):
-                return [box for child in children for box in self.leaves(child, depth - 1)]
-        return [node.box]
+            if (gain := _sure_gain(node, children)) > most:
+                best, most = children, gain
+        return [box for child in best for box in self.leaves(child, depth - 1)] or [node.box]
 
     def _children(self, node: _Node, proposal: Proposal) -> list[_Node]:
         name, children = proposal.column, []
@@ -113,11 +114,13 @@ class _Search:
         return children
 
 
-def _improves(parent: _Node, children: list[_Node]) -> bool:
+def _sure_gain(parent: _Node, children: list[_Node]) -> float:
+    """The rise in held-out log-likelihood, or 0 if chance could explain it."""
     gains = []
     for child in children:
         (bad, weight), before, after = outcomes(child.test), parent.chance(child.test), child.chance(child.test)
         gain = np.log(np.where(bad, after / before, (1 - after) / (1 - before)))
         gains.append(gain if weight is None else gain * weight)
     by_row = np.concatenate(gains)
-    return len(by_row) > 1 and bool(by_row.mean() * np.sqrt(len(by_row)) > LEAST_Z * by_row.std())
+    sure = len(by_row) > 1 and by_row.mean() * np.sqrt(len(by_row)) > LEAST_Z * by_row.std()
+    return float(by_row.sum()) if sure else 0.0

@@ -10,6 +10,7 @@ import polars as pl
 from fastcard.binning.manual import Manual
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.columns import match_columns
+from fastcard.data.source import freeing
 from fastcard.data.table import Data, RawTable
 from fastcard.errors import NoFeatureError, require
 from fastcard.fitting.binning import bin_columns
@@ -58,6 +59,7 @@ class SegmentGain(Result, frozen=True, eq=False, kw_only=True):
         return [*lines, ("Segments", self.segments)]
 
 
+@freeing()
 def fit_segments(
     data: Data,
     target: str,

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from fastcard.card.scorecard import Scorecard
 from fastcard.card.scoring import Scorer
 from fastcard.data.book import SAMPLE_ROWS, SMALL_ROWS
-from fastcard.data.codes import add_up
 from fastcard.data.columns import column, match_columns
 from fastcard.data.floats import floats
 from fastcard.data.labelled import BAD, WEIGHT, at_effective_size
@@ -91,7 +90,9 @@ def _class_rows(frame: pl.LazyFrame) -> tuple[int, int]:
 
 
 def where(source: Source, condition: pl.Expr) -> Source:
-    return source.pipe(methodcaller("filter", condition))
+    """Rows in memory are filtered block by block on each pass, which is quicker than copying them once."""
+    rows = source.pipe(methodcaller("filter", condition))
+    return LocalSource(rows.frame) if isinstance(rows, LocalSource) else rows
 
 
 def with_rows(opened: Opened, source: Source, what: str) -> Opened:
@@ -99,7 +100,9 @@ def with_rows(opened: Opened, source: Source, what: str) -> Opened:
     rows, bads = class_rows(source)
     if not 0 < bads < rows:
         raise DataError(f"A card needs both bad and good rows, but {what} has {bads:,} bad and {rows - bads:,} good.")
-    source, effective, labelled = held(source, rows), float(rows), opened.book.labelled
+    effective, labelled = float(rows), opened.book.labelled
+    if rows <= SMALL_ROWS:
+        source = held(source, rows)
     if labelled.weight is not None:
         source, effective = at_effective_size(source, labelled.weight)
     sample = source.sample(rows, SMALL_ROWS if rows <= SMALL_ROWS else SAMPLE_ROWS)
@@ -124,7 +127,7 @@ def outcomes(frame: pl.DataFrame) -> tuple[NDArray[np.uint8], NDArray[np.float64
 def score_counts(card: Scorecard, source: Source, labels: Iterable[str]) -> tuple[ScoreCounts, int]:
     """Typed rows by score, and how many of them took a fallback. `labels` names the outcome and weight columns."""
     narrow = source.pipe(methodcaller("select", [column(name) for name in (*card.readings, *labels)]))
-    return add_up(narrow.map(partial(_score_counts, scorer=card.scorer)))
+    return narrow.total(partial(_score_counts, scorer=card.scorer))
 
 
 def _score_counts(block: Block, scorer: Scorer) -> tuple[ScoreCounts, int]:

@@ -14,7 +14,7 @@ from fastcard.data.book import open_book
 from fastcard.data.codes import scatter
 from fastcard.data.labelled import label_rows
 from fastcard.data.preparing import is_whole, names_of
-from fastcard.data.source import open_source, sample_rows
+from fastcard.data.source import freeing, open_source, sample_rows
 from fastcard.data.table import Data
 from fastcard.errors import DataError, import_extra, listing, require
 from fastcard.fitting.binning import bin_columns
@@ -51,6 +51,7 @@ class Challenge(Result, frozen=True, eq=False, kw_only=True):
         return [f"Test rows: {self.test_rows:,}", ("Models", self.models), ("AUC lost by shuffling", self.importances)]
 
 
+@freeing()
 def challenge(
     card: Scorecard,
     train: Data,

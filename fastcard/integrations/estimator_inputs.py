@@ -12,7 +12,7 @@ from sklearn.utils import ClassifierTags, check_array, check_consistent_length, 
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastcard.data.table import open_table
+from fastcard.data.table import on_spark, open_table
 from fastcard.errors import DataError, listing, require, suggestion
 
 
@@ -70,7 +70,7 @@ class BookEstimator(BaseEstimator):  # type: ignore[misc]
     def _frame(self, X: Any, *, reset: bool) -> pl.DataFrame:
         if not reset:
             check_is_fitted(self)
-        lazy = isinstance(X, pl.LazyFrame) or type(X).__module__.startswith("pyspark.")
+        lazy = isinstance(X, pl.LazyFrame) or on_spark(X)
         require(not lazy, "An estimator cannot take a LazyFrame or a Spark DataFrame. Use fc.fit or fc.fit_bins.")
         if hasattr(X, "columns"):
             frame = open_table(X).held
