@@ -54,38 +54,34 @@ def build(name: Challenger, categorical: NDArray[np.bool_], rows: int, seed: int
     import_extra("sklearn", "sklearn")
     from sklearn import compose, ensemble, impute, linear_model, pipeline, preprocessing, tree
 
-    def prepared(numbers: Any) -> tuple[str, Any]:
-        one_hot = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False, dtype=np.float32)
-        steps = [("numbers", numbers, ~categorical), ("categories", one_hot, categorical)]
-        return "inputs", compose.ColumnTransformer(steps)
-
-    seed %= 2**32
+    numbers, seed, leaf = "passthrough", seed % 2**32, max(20, rows // 200)
     if name == "boosting":
-        steps, model = [], ensemble.HistGradientBoostingClassifier(
+        model = ensemble.HistGradientBoostingClassifier(
             learning_rate=0.05 if rows < 50_000 else 0.1,
             max_iter=500,
             max_leaf_nodes=15,
+            min_samples_leaf=leaf,
             l2_regularization=1.0,
-            max_features=0.5,
+            max_features=0.3,
             early_stopping=rows >= 200,
             n_iter_no_change=20,
-            categorical_features=categorical,
             random_state=seed,
-        )  # fmt: skip
+        )
     elif name == "logistic":
         imputer = impute.SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        wide = preprocessing.FunctionTransformer(np.float64)
-        steps = [prepared(pipeline.make_pipeline(wide, imputer, preprocessing.StandardScaler()))]
-        model = linear_model.LogisticRegression(solver="newton-cholesky", max_iter=200)
+        widen = preprocessing.FunctionTransformer(np.float64)
+        numbers = pipeline.make_pipeline(widen, imputer, preprocessing.StandardScaler())
+        model = linear_model.LogisticRegression(C=0.05, solver="newton-cholesky", max_iter=200)
     elif name == "tree":
-        steps = [prepared("passthrough")]
-        model = tree.DecisionTreeClassifier(max_depth=8, min_samples_leaf=max(20, rows // 200), random_state=seed)
+        model = tree.DecisionTreeClassifier(max_depth=8, min_samples_leaf=leaf, random_state=seed)
     else:
-        steps = [prepared("passthrough")]
         model = ensemble.RandomForestClassifier(
             min_samples_leaf=max(3, rows // 2000),
-            max_samples=min(rows, 50_000),
+            max_samples=50_000 if rows > 50_000 else None,
             n_jobs=thread_count(),
             random_state=seed,
         )
-    return pipeline.Pipeline([*steps, ("model", model)])
+    # Boosting's own handling of categories overfits those with many levels, so it gets them one-hot too.
+    one_hot = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False, dtype=np.float32)
+    inputs = compose.ColumnTransformer([("numbers", numbers, ~categorical), ("categories", one_hot, categorical)])
+    return pipeline.Pipeline([("inputs", inputs), ("model", model)])

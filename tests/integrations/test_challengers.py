@@ -37,7 +37,7 @@ def test_weights_reach_training_and_testing():
     weights = {"w": lambda frame, _: np.where((frame["z"] > 0) & (frame["bad"] == 0), 9.0, 1.0)}
     train, test = book(**weights), book(seed=1, **weights)
     found = fc.challenge(fc.fit(train, "bad", weight="w"), train, test, models="logistic")
-    model = LogisticRegression().fit(train["x", "z"], train["bad"], train["w"])
+    model = LogisticRegression(C=0.05).fit(train["x", "z"], train["bad"], train["w"] / train["w"].mean())
     expected = roc_auc_score(test["bad"], model.decision_function(test["x", "z"]), sample_weight=test["w"])
     assert found.models["auc"][1] == pytest.approx(expected, abs=1e-3)
 
