@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 from fastcard.binning.binned import Binned
 from fastcard.binning.lookup import Lookup, lookup
 from fastcard.data.columns import column, match_columns
+from fastcard.data.floats import LONG_COLUMN
 from fastcard.data.readings import Reading, inputs
+from fastcard.data.source import BLOCK_ROWS
+from fastcard.data.streaming import streamed
 from fastcard.data.table import Data, open_table
 from fastcard.data.typed import naming_faults, typed_columns
 from fastcard.errors import DataError, listing, require
@@ -34,20 +37,26 @@ def woe_columns(
     kept = list(dict.fromkeys(match_columns(keep, table.schema, "to keep").values()))
     clashes = [name for name in kept if name in features]
     require(not clashes, f"Cannot keep {listing(clashes)}: its WOE takes that name. Copy it under another name first.")
-    woes = (
-        typed[name].map_batches(
-            partial(_woe, name=name, slots_of=lookup(binned.rule), woe=np.append(binned.woe, 0.0), unseen=unseen),
-            pl.Float64,
-            is_elementwise=True,
-        )
+    steps = {
+        name: partial(_woe, name=name, slots_of=lookup(binned.rule), woe=np.append(binned.woe, 0.0), unseen=unseen)
         for name, binned in features.items()
-    )
-    query = table.frame.select(*map(column, kept), *woes)
+    }
+
+    def query(rows: pl.LazyFrame) -> pl.LazyFrame:
+        woes = (typed[name].map_batches(step, pl.Float64, is_elementwise=True) for name, step in steps.items())
+        return rows.select(*map(column, kept), *woes)
+
     if isinstance(data, pl.LazyFrame):
-        return query
+        return query(table.frame)
     with naming_faults(table, readings):
         try:
-            return query.collect()
+            if table.held is None:
+                return streamed(table.frame, query, BLOCK_ROWS).collect()
+            if not 0 < table.held.height < LONG_COLUMN:
+                return query(table.frame).collect()
+            # Handing a short column to Polars and back takes longer than looking it up.
+            woes = {own.name: steps[own.name](own) for own in table.held.select(typed.values())}
+            return pl.DataFrame({name: table.held[name] for name in kept} | woes)
         except _NoBinError:
             faults = (_without_bin(table.frame.select(typed[name]), binned) for name, binned in features.items())
             raise DataError("\n".join([*filter(None, faults), _REMEDY])) from None

@@ -17,6 +17,7 @@ from fastcard.card.ranges import FEWEST_VALUES, RangeCounts
 from fastcard.card.scoring import PURPOSE, Unseen, commonest, refuse_unseen
 from fastcard.data.columns import column, match_columns
 from fastcard.data.source import BLOCK_ROWS
+from fastcard.data.streaming import streamed
 from fastcard.data.table import Data, RawTable, on_spark, open_table
 from fastcard.data.typed import naming_faults, typed_columns
 from fastcard.errors import OptionError, listing
@@ -41,9 +42,8 @@ def score_data(
     batch = Batch(card, data, keep=keep, points=points, reasons=reasons)
     if isinstance(data, pl.LazyFrame):
         return batch.lazy()
-    small = batch.table.held is not None and batch.table.held.height <= BLOCK_ROWS
     with batch.checked(check_ranges=check_ranges) as scored:
-        return scored.collect(engine="in-memory" if small else "streaming")
+        return scored.collect(engine="streaming" if batch.small is None else "in-memory")
 
 
 def kept_columns(keep: Iterable[str], present: Iterable[str], outputs: Iterable[str]) -> list[str]:
@@ -62,6 +62,9 @@ class Batch:
         self._card, self._points, self._reasons = card, points, reasons
         self._outputs = card.scorer.schema(points=points, reasons=reasons)
         self.table: RawTable = open_table(data, [*card.inputs, *keep])
+        held = self.table.held
+        self.small = held if held is not None and 0 < held.height <= BLOCK_ROWS else None
+        """The rows, if they are one block in memory."""
         match_columns(card.inputs, self.table.schema, PURPOSE)
         self._kept = kept_columns(keep, self.table.schema, self._outputs)
         self.schema = {name: self.table.schema[name] for name in self._kept} | self._outputs
@@ -71,7 +74,7 @@ class Batch:
 
     def lazy(self) -> pl.LazyFrame:
         """A query that keeps no totals, so that it can be run any number of times."""
-        return self._query(partial(self._card.scorer, points=self._points, reasons=self._reasons))
+        return self._scoring(partial(self._card.scorer, points=self._points, reasons=self._reasons))(self.table.frame)
 
     @contextmanager
     def checked(
@@ -106,10 +109,17 @@ class Batch:
             scorer.range_check.refuse(self._ranges)
 
     def _query(self, step: Step) -> pl.LazyFrame:
+        if self.small is not None:  # handing one block to Polars and back would take as long as scoring it
+            rows = self.small.select(typed_columns(self.table, self._card.readings, PURPOSE).values())
+            return pl.DataFrame({name: self.small[name] for name in self._kept} | step(rows).to_dict()).lazy()
+        frame, scoring = self.table.frame, self._scoring(step)
+        return streamed(frame, scoring, BLOCK_ROWS) if self.table.held is None else scoring(frame)
+
+    def _scoring(self, step: Step) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
         typed = typed_columns(self.table, self._card.readings, PURPOSE)
         task = partial(_on_columns, step, list(typed))
         scored = pl.map_batches(list(typed.values()), task, pl.Struct(self._outputs), is_elementwise=True)
-        return self.table.frame.select(*map(column, self._kept), scored.alias("score")).unnest("score")
+        return lambda rows: rows.select(*map(column, self._kept), scored.alias("score")).unnest("score")
 
     def _add(self, unseen: Unseen, ranges: RangeCounts | None) -> None:
         if ranges is not None:

@@ -13,7 +13,8 @@ NATIVE: dict[type, np.dtype[Any]] = {
     getattr(pl, name): np.dtype(name.lower())
     for name in ("Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32", "UInt64", "Float32", "Float64")
 }
-_NAN = pl.Series([np.nan])
+# From an array, so that Polars loads NumPy here: its lazy import fails if two threads reach it at once.
+_NAN = pl.Series(np.array([np.nan]))
 
 
 def floats(column: pl.Series) -> NDArray[np.float64]:

@@ -16,6 +16,9 @@ from fastcard.threads import ordered_map
 Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 """It treats each row alone, as a filter or a select does."""
 
+_FEW_CHUNKS = 4
+"""Polars runs a step once per chunk, and a file of short row groups gives many."""
+
 
 def after(steps: Iterable[Step], rows: pl.LazyFrame) -> pl.LazyFrame:
     for step in steps:
@@ -37,6 +40,11 @@ def stream(scan: pl.LazyFrame, steps: Sequence[Step], size: int) -> Iterator[pl.
         yield waiting
 
 
+def streamed(scan: pl.LazyFrame, step: Step, size: int) -> pl.LazyFrame:
+    """`step(scan)` by way of `stream`, as a query to collect or sink whole."""
+    return register_io_source(lambda *_: stream(scan, [step], size), schema=step(scan).collect_schema())
+
+
 def _columns_read(scan: pl.LazyFrame, steps: Sequence[Step]) -> list[str]:
     """What the optimiser asks of a source with no rows."""
     schema, asked = scan.collect_schema(), []
@@ -53,5 +61,7 @@ def _columns_read(scan: pl.LazyFrame, steps: Sequence[Step]) -> list[str]:
 def _stepped(steps: Sequence[Step], schema: pl.Schema, batch: pl.DataFrame) -> pl.DataFrame:
     # A step may name a column that a later one discards. It was not read, so nulls stand in, to be optimised away.
     read = set(batch.columns)
+    if batch.n_chunks() > _FEW_CHUNKS:
+        batch = batch.rechunk()
     unread = [pl.lit(None, dtype).alias(name) for name, dtype in schema.items() if name not in read]
     return after(steps, batch.lazy().with_columns(unread)).collect(engine="in-memory")

@@ -82,6 +82,7 @@ class Survey:
         self._from_text = table.from_text
         self._spellings: dict[str, Spelling] = {}
         self._deepened: set[str] = set()
+        self._markless: dict[str, bool] = {}
 
     @cached_property
     def head(self) -> pl.DataFrame:
@@ -108,9 +109,17 @@ class Survey:
             self._deepened.update(thin)
         return {name: self._spellings[name] for name in names}
 
+    def markless(self, name: str) -> bool:
+        """Whether a glance settles that a column shows no decimal mark, which saves working out its spelling."""
+        if self._from_text or name in self._spellings:
+            return False
+        if name not in self._markless:
+            self._markless[name] = not self.sample(name).str.contains("[.,]").any()
+        return self._markless[name]
+
     def mark(self, name: str, trained: Mark | None = None) -> Mark:
         """The decimal mark: as given, else as the column shows, else as its file does, else as in training."""
-        own = self.spellings([name])[name]
+        own = Spelling() if self.markless(name) else self.spellings([name])[name]
         if mark := self._options.decimal or own.mark:
             return mark
         if self._from_text and len(self._file_marks) == 1:

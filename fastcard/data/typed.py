@@ -32,8 +32,13 @@ def typed_columns(table: RawTable, readings: Mapping[str, Reading], purpose: str
     found = match_columns(inputs(readings), table.schema, purpose)
     typed = {}
     with naming_read_errors(table):
-        parsed = [found[name] for name, reading in readings.items() if not isinstance(reading, Category)]
-        survey(table).spellings(name for name in parsed if is_text(table.schema[name]))
+        seen = survey(table)
+        seen.spellings(
+            found[name]
+            for name, reading in readings.items()
+            if not isinstance(reading, Category) and is_text(table.schema[found[name]])
+            if isinstance(reading, Months) or not seen.markless(found[name])
+        )
         for name, reading in readings.items():
             if isinstance(reading, Number):
                 values = _number(table, found[name], reading)

@@ -59,7 +59,7 @@ def _by_ascending_value(values: NDArray[Any], bad: Flags, weight: Floats | None)
         return [distinct, *_tally(last.cumsum() - last, len(distinct), bad[rows], weights)]
 
     pieces = map_in_order(tally, values) or [[np.empty(0)] * 3]
-    return list(ordered_map(np.concatenate, zip(*pieces, strict=True)))
+    return pieces[0] if len(pieces) == 1 else list(ordered_map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def _pd_per_score(slot: NDArray[np.intp], score: Floats, pd: Floats) -> Floats:
