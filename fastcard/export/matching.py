@@ -36,7 +36,7 @@ def checks(rule: Rule, held: Held = "double") -> list[Check]:
     if held == "float32":
         cuts, codes = list(map(_narrow, cuts)), list({_narrow(code): slot for code, slot in codes}.items())
     elif held == "integer":
-        cuts, codes = list(map(math.floor, cuts)), [(int(code), slot) for code, slot in codes if code % 1 == 0]
+        cuts, codes = list(map(_as_integer, cuts)), [(_as_integer(code), slot) for code, slot in codes if not code % 1]
     elif held == "either":
         codes += _twins(rule)
     intervals = (Check("up_to", (cut,), slot) for slot, cut in enumerate(cuts))
@@ -54,6 +54,10 @@ def among(pairs: Iterable[tuple[Any, int]]) -> list[Check]:
 def whole_numbers(rule: Groups) -> dict[str, int]:
     """The categories that 7.0 or 7.00 can stand for."""
     return {text: slot for text, slot in rule.slots.items() if re.fullmatch(r"-?\d+", text)}
+
+
+def _as_integer(mark: float) -> float:
+    return math.floor(mark) if abs(mark) <= 2**64 else mark
 
 
 def _narrow(mark: float) -> float:

@@ -40,7 +40,7 @@ def parity_pack(card: Scorecard, *, reasons: int = 4, plain: bool = False) -> pl
     clashes = [name for name in card.inputs if name.lower() in own]
     require(not clashes, f"A parity pack has its own {listing(clashes)}. Rename the column and fit again.")
     records = [record for segment in card.segments for record in _records(card, segment, plain)]
-    types = {Number: pl.Float64, Category: pl.String}
+    types: dict[type, Any] = {Number: pl.Float64, Category: pl.String}
     schema = {SEGMENT: pl.String, PROBE: pl.String} | {
         name: types.get(type(card.readings.get(name)), pl.Date) for name in card.inputs
     }
@@ -133,7 +133,8 @@ def _texts(rules: list[Groups], plain: bool) -> list[str | None]:
     unseen = "unseen"
     while unseen in known:
         unseen += "_"
-    texts = [*known, unseen, *[text.swapcase() for text in known if text.swapcase() != text][:1]]
+    recased = [text for text in map(str.swapcase, known) if all(rule.slot(text) == rule.size for rule in rules)]
+    texts = [*known, unseen, *recased[:1]]
     if not plain:
         pointed = [f"{digits}.0" for rule in rules for digits in whole_numbers(rule)]
         texts += [f" {texts[0]}\t", "", "NA", " null ", *pointed[:1]]

@@ -140,10 +140,10 @@ class _Document:
     def _outputs(self, segment: Segment, unseen: str, refused: str | None) -> list[Element]:
         card, scaling = self._card, self._card.scaling
 
-        def output(name: str, kind: str, *value: Element, feature: str = "transformedValue", **more: int) -> Element:
+        def output(name: str, kind: str, *value: Element, rank: int | None = None) -> Element:
             optype = "categorical" if kind == "string" else "continuous"
-            named = self._prefix + name
-            return element("OutputField", *value, name=named, optype=optype, dataType=kind, feature=feature, **more)
+            named, feature = self._prefix + name, "reasonCode" if rank else "transformedValue"
+            return element("OutputField", *value, name=named, optype=optype, dataType=kind, feature=feature, rank=rank)
 
         def gated(value: Element) -> Element:
             return apply("if", apply("equal", field(refused), 0), value) if refused else value
@@ -159,5 +159,5 @@ class _Document:
             output("pd", "double", gated(apply("/", 1, apply("+", 1, apply("exp", apply("min", log_odds, 700)))))),
             output("unseen", "double", field(unseen)),
             *([output("segment", "string", expression(segment.name))] if card.splits else []),
-            *(output(f"reason_{n}", "string", feature="reasonCode", rank=n) for n in range(1, self._reasons + 1)),
+            *(output(f"reason_{n}", "string", rank=n) for n in range(1, self._reasons + 1)),
         ]

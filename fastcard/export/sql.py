@@ -79,7 +79,7 @@ def _header(card: Scorecard, syntax: Syntax, kept: list[str], outputs: list[str]
         return escaped.replace("${", "\\u0024{")
 
     tested, scaling = syntax.traits.tested, card.scaling
-    kinds = {
+    kinds: dict[type, str] = {
         Number: "number (integer, float or decimal)",
         Category: "category (text, integer or boolean)" if tested else "category (text or integer)",
     }
@@ -209,8 +209,8 @@ class _Query:
             below = [(exp.LT(this=ref(alias), expression=ref(f"rank_{rank - 1}")), ref(alias)) for alias in aliases]
             self._steps[f"rank_{rank}"] = {f"rank_{rank}": greatest([case([branch], whole(0)) for branch in below])}
         for rank in range(1, count + 1):
-            tie_break = exp.Mod(this=ref(f"rank_{rank}"), expression=whole(radix))
-            code_text = self._named(tie_break, ((len(codes) - code, codes[code]) for code in sorted(terms)))
+            remainder = exp.Mod(this=ref(f"rank_{rank}"), expression=whole(radix))
+            code_text = self._named(remainder, ((len(codes) - code, codes[code]) for code in sorted(terms)))
             has_loss = exp.GTE(this=ref(f"rank_{rank}"), expression=whole(radix))
             self._outputs[f"reason_{rank}"] = case([(has_loss, code_text if terms else self._syntax.string(""))])
 

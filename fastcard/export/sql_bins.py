@@ -45,7 +45,7 @@ class Binner:
         return equal(self._value(kind, column, case([(self._read(template, column), whole(1))], whole(0))), whole(1))
 
     def _branches(self, value: Node, tests: Iterable[Check], offset: int) -> list[tuple[Node, Node]]:
-        branches = []
+        branches: list[tuple[Node, Node]] = []
         for kind, values, slot in tests:
             marks = [self._syntax.string(v) if isinstance(v, str) else self._syntax.number(v) for v in values]
             if kind == "missing":

@@ -37,7 +37,7 @@ class Verdict:
         wrong = self.differences[ROW].n_unique()
         outcome = f"All {self.rows:,} rows agree" if self.ok else f"{wrong:,} of {self.rows:,} rows differ"
         lines = [f"{outcome}. Compared: {listing(self.compared)}.", self.finding]
-        return "\n".join(filter(None, [*lines, self.absent and f"Not compared: {listing(self.absent)}."]))
+        return "\n".join(filter(None, [*lines, f"Not compared: {listing(self.absent)}." if self.absent else ""]))
 
 
 def verify(pack: Data, results: Data, *, reasons: bool = True, pd_tolerance: float = 1e-12) -> Verdict:
@@ -67,12 +67,12 @@ def verify(pack: Data, results: Data, *, reasons: bool = True, pd_tolerance: flo
                 _texts(*pair) if texts else tuple(map(_number, pair)) for pair in zip(expected, given, strict=True)
             ]
     wrong = {
-        output: [at for at, pair in enumerate(values) if not _agree(*pair, pd_tolerance if output == "pd" else 0)]
+        output: [at for at, pair in enumerate(values) if not _agree(pair, pd_tolerance if output == "pd" else 0)]
         for output, values in pairs.items()
     }
-    cells = [(ids[at], output, *map(_shown, pairs[output][at])) for output, rows in wrong.items() for at in rows]
+    cells = [(int(ids[at]), output, *map(_shown, pairs[output][at])) for output, rows in wrong.items() for at in rows]
     schema = {ROW: pl.Int64, "column": pl.String, "expected": pl.String, "found": pl.String}
-    differences = pl.DataFrame([(int(row), *rest) for row, *rest in cells], schema, orient="row")
+    differences = pl.DataFrame(cells, schema, orient="row")
     feature, finding = _diagnosis(wanted, pairs, wrong) if cells else (None, "")
     absent = [output for output in outputs if output not in pairs]
     return Verdict(len(ids), list(pairs), absent, differences.sort(ROW, maintain_order=True), feature, finding)
@@ -122,7 +122,8 @@ def _texts(expected: Any, found: Any) -> tuple[str | None, str | None]:
     return (None, None) if texts[0] is None and texts[1] in NULL_SPELLINGS else (texts[0], texts[1])
 
 
-def _agree(expected: Any, found: Any, tolerance: float) -> bool:
+def _agree(pair: tuple[Any, ...], tolerance: float) -> bool:
+    expected, found = pair
     numbers = isinstance(expected, float) and isinstance(found, float)
     return bool(abs(expected - found) <= tolerance if numbers else expected == found)
 

@@ -30,7 +30,9 @@ def test_the_table_holds_the_whole_card(seed):
         {"neutral": 0, "worst": min(f.points), "error": None}[card.fallback] for s in card.segments for f in s.features
     ]
     assert table.filter(kind="fallback")["points"].to_list() == fallbacks
-    offset, factor, shift = re.search(r"score - (\S+)\) / ([\d.]+)(.*)\)\)", table["note"].str.join()[0]).groups()
+    offset, factor, shift = re.search(
+        r"score - (\S+)\) / ([\d.]+)(.*)\)\)", table.filter(kind="base")["note"][0]
+    ).groups()
     assert (float(offset), float(factor)) == (card.scaling.offset, card.scaling.factor)
     assert float(shift.replace(" ", "") or 0) == card.log_odds_shift
 
