@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from fastcard.card.parts import Development, Feature, Scores, Segment
+from fastcard.card.parts import Feature, Scores, Segment
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.source import Block, Source
 from fastcard.errors import NoFeatureError
@@ -16,7 +16,7 @@ from fastcard.fitting.folds import naming_part
 from fastcard.fitting.opening import Opened
 from fastcard.fitting.partition import Partition
 from fastcard.fitting.points import scores_of
-from fastcard.fitting.stages import fit_opened
+from fastcard.fitting.stages import development_of, fit_opened
 from fastcard.fitting.subsets import outcomes, score_counts, where, with_rows
 
 
@@ -70,7 +70,7 @@ def _reweighed(feature: Feature, factor: float) -> Feature:
 
 def joined(opened: Opened, partition: Partition, fits: list[SegmentFit]) -> Scorecard:
     """The card, with no development scores or ranges yet."""
-    book, recipe, labelled = opened.book, opened.recipe, opened.book.labelled
+    book, recipe = opened.book, opened.recipe
     used = dict.fromkeys([*partition.rules, *(feature.name for fit in fits for feature in fit.segment.features)])
     if not used:
         raise NoFeatureError("No column can be a feature, alone or within segments. fc.fit gives each one's reason.")
@@ -82,16 +82,7 @@ def joined(opened: Opened, partition: Partition, fits: list[SegmentFit]) -> Scor
         splits=partition.splits,
         segments=tuple(fit.segment for fit in fits),
         left_out={name: opened.left_out.get(name) or _reason(name, fits) for name in unused},
-        development=Development(
-            outcome=labelled.outcome,
-            statuses=labelled.statuses,
-            set_aside=labelled.set_aside,
-            weight=labelled.weight,
-            effective_rows=labelled.effective_rows,
-            time=recipe.time,
-            time_date=opened.time_date,
-            scores=Scores((), (), (), (), ()),
-        ),
+        development=development_of(opened, Scores((), (), (), (), ())),
         recipe=recipe.record(book.table.options),
     )
 

@@ -4,7 +4,7 @@ from typing import Unpack
 
 from fastcard.binning.bins import Bins
 from fastcard.binning.origin import Origin
-from fastcard.card.parts import Development
+from fastcard.card.parts import Development, Scores
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.source import freeing
 from fastcard.data.table import Data
@@ -31,7 +31,7 @@ def fit(data: Data, target: str, **options: Unpack[Options]) -> Scorecard:
 
 @freeing()
 def fit_opened(opened: Opened, chosen: Chosen | None = None) -> Scorecard:
-    book, recipe, labelled = opened.book, opened.recipe, opened.book.labelled
+    book, recipe = opened.book, opened.recipe
     chosen = chosen or bin_columns(opened, keep_codes=True)
     found = candidate_terms(opened, chosen)
     stage("Selecting and solving")
@@ -45,17 +45,24 @@ def fit_opened(opened: Opened, chosen: Chosen | None = None) -> Scorecard:
         ranges={name: chosen.ranges[name] for name in names if name in chosen.ranges},
         segments=(segment,),
         left_out={name: left_out[name] for name in book.table.schema if name in left_out and name != recipe.target},
-        development=Development(
-            outcome=labelled.outcome,
-            statuses=labelled.statuses,
-            set_aside=labelled.set_aside,
-            weight=labelled.weight,
-            effective_rows=labelled.effective_rows,
-            time=recipe.time,
-            time_date=opened.time_date,
-            scores=development_scores(found.rows, kept.terms, segment, recipe.scaling, book.weight_scale),
+        development=development_of(
+            opened, development_scores(found.rows, kept.terms, segment, recipe.scaling, book.weight_scale)
         ),
         recipe=recipe.record(book.table.options),
+    )
+
+
+def development_of(opened: Opened, scores: Scores) -> Development:
+    recipe, labelled = opened.recipe, opened.book.labelled
+    return Development(
+        outcome=labelled.outcome,
+        statuses=labelled.statuses,
+        set_aside=labelled.set_aside,
+        weight=labelled.weight,
+        effective_rows=labelled.effective_rows,
+        time=recipe.time,
+        time_date=opened.time_date,
+        scores=scores,
     )
 
 
