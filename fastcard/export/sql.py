@@ -163,7 +163,7 @@ class _Query:
         if card.log_odds_shift:
             log_odds = exp.Add(this=log_odds, expression=syntax.number(card.log_odds_shift))
         bounded = greatest([log_odds, syntax.number(-_LARGEST_LOG_ODDS)])
-        odds = exp.Exp(this=exp.Least(this=bounded, expressions=[syntax.number(_LARGEST_LOG_ODDS)], ignore_nulls=True))
+        odds = exp.Exp(this=exp.Least(this=bounded, expressions=[syntax.number(_LARGEST_LOG_ODDS)]))
         self._outputs = {
             "score": as_points("ticks"),
             "pd": exp.Div(this=whole(1), expression=total([whole(1), odds]), typed=True),
@@ -239,4 +239,4 @@ class _Query:
             steps.append(exp.CTE(this=select, alias=exp.TableAlias(this=exp.to_identifier(f"fastcard_{step}"))))
             origin = exp.to_table(f"fastcard_{step}")
         query = exp.Select(expressions=final, with_=exp.With(expressions=steps)).from_(origin, copy=False)
-        return query.sql(self._syntax.dialect, pretty=True, max_text_width=120)
+        return self._syntax.written(query)

@@ -61,7 +61,7 @@ def total(terms: Sequence[Node]) -> Node:
 
 
 def greatest(terms: Sequence[Node]) -> Node:
-    return _tree(terms, lambda part: exp.Greatest(this=part[0], expressions=list(part[1:]), ignore_nulls=True))
+    return _tree(terms, lambda part: exp.Greatest(this=part[0], expressions=list(part[1:])))
 
 
 def _tree(terms: Sequence[Node], join: Callable[[Sequence[Node]], Node]) -> Node:
@@ -89,6 +89,13 @@ class Syntax:
         return _parsed(template, self.dialect).transform(
             lambda node: given[node.name].copy() if isinstance(node, exp.Column) and node.name in given else node
         )
+
+    def written(self, query: Node) -> str:
+        # No argument is ever null, so the engine's own rule for nulls will do. Imitating another is quadratic in size.
+        native = self.dialect != "sqlite" and sqlglot.Dialect.get_or_raise(self.dialect).LEAST_GREATEST_IGNORES_NULLS
+        for call in query.find_all(exp.Greatest, exp.Least):
+            call.set("ignore_nulls", native)
+        return str(query.sql(self.dialect, pretty=True, max_text_width=120))
 
     def string(self, text: str) -> Node:
         require("\0" not in text, f"SQL cannot hold the NUL character in {text!r}. Clean the data and fit again.")
