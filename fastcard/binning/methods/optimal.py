@@ -20,8 +20,8 @@ Trend = Literal["auto", "ascending", "descending", "monotone", "peak", "valley",
 Objective = Literal["likelihood", "iv"]
 
 # The default recipe. Penalties are in units of log-likelihood.
-BIN_PENALTY = 0.5
-TURN_PENALTY = 4.0
+BIN_PENALTY = 0.3
+TURN_PENALTY = 6.0
 LEAST_SHARE = 0.01
 LEAST_ROWS = 20
 TINY_BOOK_SHARE = 0.05  # the floor in rows never asks for more of the book than this
