@@ -8,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.book import open_book
@@ -104,11 +105,13 @@ def challenge(
         stage(f"Training the {name} challenger")
         matrices = [encode(rows, blank_specials=name == "logistic") for rows in (learn, judge, few)]
         model = build(name, encode.categorical, learn.height, int(seed))
-        model.fit(matrices[0], bad, model__sample_weight=None if weight is None else weight / weight.mean())
-        risk = partial(_model_risk, model)
-        lines.append((name, learn.height, *line(risk(matrices[0]), risk(matrices[1]))))
-        shuffled = (_shuffled(matrices[2], place, order) for place in range(len(features)))
-        lost[name] = _losses(few, risk(matrices[2]), map(risk, shuffled))
+        # Boosting's threads wait for each other at every node, and stall many times over on a busy machine.
+        with threadpool_limits(1, "openmp"):
+            model.fit(matrices[0], bad, model__sample_weight=None if weight is None else weight / weight.mean())
+            risk = partial(_model_risk, model)
+            lines.append((name, learn.height, *line(risk(matrices[0]), risk(matrices[1]))))
+            shuffled = (_shuffled(matrices[2], place, order) for place in range(len(features)))
+            lost[name] = _losses(few, risk(matrices[2]), map(risk, shuffled))
     importances = pl.DataFrame({"feature": features, **lost}, {"feature": pl.String} | dict.fromkeys(lost, pl.Float64))
     return Challenge(
         test_rows=judge.height,
