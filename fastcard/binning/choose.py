@@ -93,13 +93,8 @@ def choose(
     ladder, rungs = climb(name, fine, plan, weight_scale, by_period)
     split = method.split(ladder)
     rule, ordered = _rule(fine.rule, plan, ladder, rungs, split)
-    levels = None
-    if isinstance(fine.rule, Groups) and ladder.sorted_by_risk:
-        sizes = np.array([len(group) for group in fine.rule.groups])
-        levels = int(np.minimum(sizes, fine.counts.rows[: len(sizes)] // RARE_ROWS).sum()) + 1
-        levels = min(levels, int(sizes.sum()))
     binned = weigh(name, rule, fine.counts_under(rule))
-    return Choice(binned, fine, plan, spent(fine, rule, levels), ordered, split.blocked)
+    return Choice(binned, fine, plan, spent(fine, rule, ladder.sorted_by_risk), ordered, split.blocked)
 
 
 def _rule(fine: Rule, plan: Plan, ladder: Ladder, rungs: NDArray[np.intp], split: Split) -> tuple[Rule, int]:

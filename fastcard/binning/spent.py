@@ -19,9 +19,8 @@ _MEANS = np.array([0.0, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0, 30.
 _DEVIANCES = np.array([0.0, 0.157, 0.303, 0.474, 0.697, 1.007, 1.147, 1.139, 1.095, 1.047, 1.019, 1.006, 1.0])
 
 
-def spent(fine: Fine, rule: Rule, levels: int | None) -> float:
-    """`levels` is None unless categories were put in order of their own bad rates."""
-    searched = _on_cuts(fine) + TURN * _turns(fine, rule) if levels is None else _on_categories(fine)
+def spent(fine: Fine, rule: Rule, sorted_by_risk: bool) -> float:
+    searched = _on_categories(fine) if sorted_by_risk else _on_cuts(fine) + TURN * _turns(fine, rule)
     return round(max(searched, rule.ordinary - 1.0) + rule.size - rule.ordinary, 3)
 
 
