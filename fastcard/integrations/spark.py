@@ -23,6 +23,11 @@ if TYPE_CHECKING:
 _NUMBERS = (types.NumericType, types.BooleanType, types.NullType)
 _DATES = (types.DateType, types.TimestampType, types.TimestampNTZType)
 _TEXTS = (types.StringType, types.CharType, types.VarcharType)
+_SCORED: dict[type, tuple[str, tuple[type, ...]]] = {
+    Number: ("numbers", _NUMBERS),
+    Category: ("text", (*_NUMBERS, *_TEXTS, types.DateType)),
+    Months: ("dates", (*_DATES, types.NullType)),
+}
 
 
 def open_spark(frame: Any, columns: Iterable[str] | None = None) -> tuple[RawTable, Source]:
@@ -90,18 +95,10 @@ def score(card: "Scorecard", frame: Any, *, keep: Iterable[str] = (), points: bo
 
 def _check_types(card: "Scorecard", fields: dict[str, Any]) -> None:
     """Spark's casts know fewer spellings than a fit does, and take some for other values or for null."""
+    times = {reading.time for reading in card.readings.values() if isinstance(reading, Months)}
     faults = []
     for name, field in fields.items():
-        reading = card.readings.get(name)
-        if isinstance(reading, Number):
-            allowed, wanted = _NUMBERS, "numbers"
-        elif isinstance(reading, Category):
-            allowed, wanted = (*_NUMBERS, *_TEXTS, types.DateType), "text"  # type: ignore[assignment]
-        else:
-            allowed, wanted = (*_DATES, types.NullType), "dates"  # type: ignore[assignment]
-        is_time = any(isinstance(other, Months) and other.time == name for other in card.readings.values())
-        if is_time and not isinstance(field.dataType, (*_DATES, types.NullType)):
-            allowed, wanted = (), "dates"  # type: ignore[assignment]
+        wanted, allowed = _SCORED[Months if name in times else type(card.readings[name])]
         if not isinstance(field.dataType, allowed):
             faults.append(f"{field.name!r} holds {field.dataType.simpleString()}, not {wanted}")
     if faults:

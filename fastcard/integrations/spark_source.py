@@ -75,10 +75,8 @@ class Cluster:
     """Its columns are named by place, c0, c1 and so on, so that no name needs quoting."""
     sizes: dict[int, int] | None = None
     """Rows per partition in the latest pass, which the next one is likely to repeat."""
-
-    @property
-    def partitions(self) -> int:
-        return 1 + max(self.sizes or [0])
+    partitions: int = 1
+    """The most that any pass has shown."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +123,7 @@ class SparkSource:
             head = pl.concat([nothing, *(_received(found, "the first rows").total or ())], rechunk=True)
             if head.height >= rows or len(found) < wanted:
                 return cast(pl.DataFrame, head.head(rows))
-            wanted = 2 * wanted * rows // head.height
+            wanted *= 4
 
     def gather(self, query: Query, merge: Query) -> pl.DataFrame:
         return self.summarise(partial(_gathered, query, merge)).frame
@@ -137,6 +135,7 @@ class SparkSource:
     def _fetch(self, results: Any, plan: Plan) -> Part:
         part = _fetched(results, self.cluster.partitions, f"{len(plan.shipped)} columns")
         self.cluster.sizes = part.sizes
+        self.cluster.partitions = max(self.cluster.partitions, 1 + max(part.sizes, default=0))
         return part
 
     def _on_blocks(self, task: Callable[[Block], tuple[Any, Any]], *, keep: bool) -> tuple[Part, "SparkCodes"]:

@@ -10,7 +10,6 @@ import polars as pl
 from fastcard.binning.binned import Binned, binning_table
 from fastcard.binning.strength import iv_summary
 from fastcard.data.book import Book
-from fastcard.data.codes import add_up
 from fastcard.data.floats import floats
 from fastcard.data.labelled import BAD, WEIGHT
 from fastcard.data.source import Block
@@ -105,7 +104,7 @@ def histogram(book: Book, name: str, bars: int) -> Spec:
     low, high = np.quantile(values, [0.005, 0.995], method="nearest")
     low, high = (low, high) if low < high else (values.min(), values.max())
     edges = even_edges(low, high, bars, not (values % 1).any())
-    weights, missing, beyond = add_up(book.source.map(partial(_bars, name=name, edges=edges)))
+    weights, missing, beyond = book.source.total(partial(_bars, name=name, edges=edges))
     notes = [f"{beyond:,} outlying values are in the end bars"] * bool(beyond) + [f"{missing:,} missing"] * bool(
         missing
     )

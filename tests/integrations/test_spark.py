@@ -19,8 +19,8 @@ from fastcard.data.synthetic import loan_book
 from fastcard.errors import DataError, FitError
 from fastcard.export.parity import ROW, parity_pack
 from fastcard.export.verdict import verify
-from tests.engines import Spark
-from tests.export.cards import categories, numbers
+from tests.engines import Spark, assert_same
+from tests.export.cards import SPELLED, TYPED_CATEGORIES, categories, numbers
 from tests.random_cards import random_card
 
 # PySpark leaves its sockets to the garbage collector, and lags behind pandas.
@@ -265,3 +265,9 @@ def test_a_timestamp_is_read_on_the_session_clock(spark):
 def test_a_float_is_cut_as_in_memory(spark):
     card, frame = numbers([0.1, 0.7]), spark.sql("SELECT EXPLODE(ARRAY(0.1F, 0.7F, 0.71F)) AS x")
     assert [row.score for row in card.score(frame).collect()] == card.score(frame.toArrow())["score"].to_list()
+
+
+@pytest.mark.parametrize(("known", "values"), [*TYPED_CATEGORIES, *SPELLED])
+def test_a_category_of_any_type_or_spelling_scores_as_in_memory(shipped, known, values):
+    card, rows = categories(known), values.to_frame("x")
+    assert_same(pl.DataFrame(card.score(shipped(rows)).toArrow()), card.score(rows))
