@@ -18,14 +18,15 @@ from typing import IO, cast
 import polars as pl
 
 from fastcard.data.census import Census, LooseTextError
-from fastcard.data.layout import HEAD_ROWS, Layout, Row, find_layout, usual_width
-from fastcard.data.raw import MOST_ROW_BYTES, MOST_UNPACKED_BYTES, Raw
+from fastcard.data.layout import HEAD_ROWS, Layout, Row, find_layout
+from fastcard.data.raw import MOST_ROW_BYTES, MOST_UNPACKED_BYTES, PACKED, Raw
 from fastcard.data.scan import Scan
 from fastcard.errors import DataError, listing
 
 BLOCK_BYTES = 8 << 20
 _HELD_BYTES = 128 << 20
-_PACKED = (".gz", ".zip")
+_SNIFFED_LINES = 40
+_SNIFFED_CHARACTERS = 1 << 14
 
 
 def scan_delimited(path: Path, options: Raw) -> Scan:
@@ -40,7 +41,7 @@ def scan_delimited(path: Path, options: Raw) -> Scan:
         layout = find_layout(rows, options.header, str(path))
         if separator != " ":
             try:
-                as_it_is = _is_utf8(options) and path.suffix.lower() not in _PACKED
+                as_it_is = _is_utf8(options) and path.suffix.lower() not in PACKED
                 return _scan(path, _blocks(path, options), separator, layout, copy=not as_it_is)
             except LooseTextError:
                 pass
@@ -101,16 +102,12 @@ def _rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[lis
 
 
 def _separator(head: list[str], path: Path) -> str:
-    """The separator that gives the most rows of one width. `csv.Sniffer` is misled by titles and decimal commas."""
+    """`csv.Sniffer` is misled by titles and decimal commas. A file of one column shows no separator."""
+    from clevercsv import Detector
 
-    def agreement(separator: str) -> tuple[float, int]:
-        rows = [row for row in islice(_rows(head, separator, strict=False), HEAD_ROWS) if row]
-        width = usual_width(rows)
-        return (sum(len(row) == width for row in rows) / len(rows) if width > 1 else 0, width)
-
-    best = max(",;\t|", key=agreement)
-    spaced = ".csv" not in path.name.lower() and agreement(best)[0] < 0.5 and agreement(" ")[0] > 0.9
-    return " " if spaced else best
+    sample = "".join(head[:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS].replace("\0", "")
+    dialect = Detector().detect(sample, delimiters=list(",;\t|" if ".csv" in path.name.lower() else ",;\t| "))
+    return (dialect and dialect.delimiter) or ","
 
 
 def _blocks(path: Path, options: Raw) -> Iterator[bytes]:
@@ -123,7 +120,7 @@ def _blocks(path: Path, options: Raw) -> Iterator[bytes]:
     with _bytes(path) as raw:
         if raw.read(3) != codecs.BOM_UTF8:
             raw.seek(0)
-        if path.suffix.lower() in _PACKED:
+        if path.suffix.lower() in PACKED:
             yield from iter(lambda: raw.read(BLOCK_BYTES) + raw.readline(BLOCK_BYTES), b"")
             return
         # Finding the line's end first saves a copy of each block.

@@ -92,10 +92,9 @@ def delinquency_labels(
         rows.select("key", "month", days)
         .join(accounts.lazy().select("key", "start", "end", "due"), on="key")
         .filter(month_of.is_between(start - 1, "end"), pl.col("days").is_not_null())
-        .group_by("key", "month")
-        .agg(pl.col("days").max(), needed=month_of.is_between(start, "due").any())
+        .with_columns(pl.when(month_of.is_between(start, "due")).then(month_of))
         .group_by("key")
-        .agg(worst=pl.col("days").max(), reported=pl.col("needed").sum())
+        .agg(worst=pl.col("days").max(), reported=month_of.n_unique() - month_of.is_null().any())
     )
     worst = pl.col("worst")
     status = (

@@ -6,6 +6,7 @@ from typing import Any
 from fastcard.data.readings import Mark, Order
 from fastcard.errors import OptionError, require
 
+PACKED = (".gz", ".zip")
 MOST_COLUMNS = 20_000
 MOST_ROW_BYTES = 16 << 20
 MOST_UNPACKED_BYTES = 32 << 30

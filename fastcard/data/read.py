@@ -12,6 +12,7 @@ from fastcard.data.infer import infer_date, infer_kinds
 from fastcard.data.numbers import EXACT_UP_TO
 from fastcard.data.optimistic import optimistic
 from fastcard.data.parsing import cleaned_text, is_plain
+from fastcard.data.raw import PACKED
 from fastcard.data.readings import Date, Number
 from fastcard.data.survey import naming_read_errors, survey
 from fastcard.data.table import Data, Raw, RawTable, open_table
@@ -33,9 +34,8 @@ def read(data: Data, *, text: Iterable[str] = (), **options: Any) -> pl.LazyFram
     kept = match_columns([text] if isinstance(text, str) else text, table.schema, "for text=").values()
     texts = [name for name, kind in table.schema.items() if kind == pl.String]
     with naming_read_errors(table):
-        kinds = infer_kinds(table, [name for name in texts if name not in kept])
-        codes = _codes(table, [name for name, kind in kinds.items() if isinstance(kind, Number)])
-    numbers = {name: kind for name, kind in kinds.items() if isinstance(kind, Number) and name not in codes}
+        kinds = infer_kinds(table, [name for name in texts if name not in kept], stray_zeros=0)
+    numbers = {name: kind for name, kind in kinds.items() if isinstance(kind, Number)}
     dates = {name: infer_date(table, name) for name, kind in kinds.items() if isinstance(kind, Date)}
     typed = {name: cleaned_text(name, survey(table).sample(name)) for name in texts if table.from_text}
     typed |= typed_columns(table, numbers, "for reading")
@@ -78,16 +78,8 @@ def _is_ordinary(floats: pl.Series) -> bool:
 
 
 def _is_small(table: RawTable) -> bool:
-    size = sum(path.stat().st_size * (5 if path.suffix in (".gz", ".zip") else 1) for path in table.paths)
+    size = sum(path.stat().st_size * (5 if path.suffix in PACKED else 1) for path in table.paths)
     return table.held is not None or 0 < size <= _CHECKED_BYTES
-
-
-def _codes(table: RawTable, names: list[str]) -> set[str]:
-    """The columns of whole numbers in which leading zeros first appear after the sample."""
-    spellings = survey(table).spellings(names)
-    names = [name for name in names if name not in table.never_zero_led and not spellings[name].mark]
-    found = table.frame.select(column(name).str.contains(r"^\s*0[0-9]+\s*$").any() for name in names).collect()
-    return {name for name in names if found[name][0]}
 
 
 def _is_whole(numbers: pl.Expr) -> pl.Expr:

@@ -1,7 +1,8 @@
 """Rows, wherever they live. Fitting and validation hand a source small tasks, and get back results that add up."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -13,9 +14,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.data.codes import CodeBlock, CodedRows, HeldCodes, add, add_up, scatter
+from fastcard.data.raw import PACKED
 from fastcard.data.scratch import CodeStore
 from fastcard.data.streaming import Step, after, stream
-from fastcard.data.table import Data, Raw, RawTable, on_spark, open_table
+from fastcard.data.table import Data, Raw, RawTable, on_spark, open_table, wanted_places
 from fastcard.progress import advance
 from fastcard.threads import ordered_map
 
@@ -23,6 +25,8 @@ Result = TypeVar("Result")
 
 BLOCK_ROWS = 65_536
 _BLOCK_CELLS = 2**24
+_HELD_FILE_BYTES = 16 << 20
+_HELD_FILE_CELLS = 10_000_000
 _RUN = 4
 """Sampling waits on memory, and neighbouring rows arrive together."""
 
@@ -63,8 +67,23 @@ def open_source(data: Data, columns: Iterable[str] | None = None) -> tuple[RawTa
     if on_spark(inner):
         table, source = import_module("fastcard.integrations.spark").open_spark(inner, columns)
         return replace(table, options=options), source
-    table = open_table(data, columns)
+    table = _held_if_small(open_table(data, columns), columns)
     return table, LocalSource(table.frame, in_memory=table.held is not None)
+
+
+def _held_if_small(table: RawTable, columns: Iterable[str] | None) -> RawTable:
+    """Small files are read once, since most jobs take several passes."""
+    sizes = (math.inf if path.suffix.lower() in PACKED else path.stat().st_size for path in table.paths)
+    if table.held is not None or not table.paths or sum(sizes) > _HELD_FILE_BYTES:
+        return table
+    wanted = table.frame.select(pl.nth(wanted_places(list(table.schema), columns)))
+    # A fault is left to the pass that meets it, since it may lie in a column that none reads.
+    with suppress(pl.exceptions.PolarsError, OSError):
+        schema = dict(wanted.collect_schema())
+        if table.from_text or wanted.select(pl.len()).collect().item() * len(schema) <= _HELD_FILE_CELLS:
+            held = wanted.collect()
+            return replace(table, frame=held.lazy(), schema=schema, held=held)
+    return table
 
 
 _held_for: ContextVar[ExitStack | None] = ContextVar("held_for", default=None)

@@ -28,7 +28,15 @@ class Split(NamedTuple):
     test: Frame | RawTable
 
 
-def _split(data: Data, table: RawTable, train: pl.LazyFrame, test: pl.LazyFrame) -> Split:
+def _split(data: Data, table: RawTable, is_test: pl.Expr, row: str | None = None) -> Split:
+    """`row` is the name under which `is_test` looks for the row numbers."""
+    rows, added = (table.frame, []) if row is None else (table.frame.with_row_index(row), [row])
+    if table.held is not None:  # one evaluation serves both halves
+        with naming_read_errors(table):
+            mask = rows.select(is_test).collect().to_series()
+        train, test = table.held.filter(~mask).lazy(), table.held.filter(mask).lazy()
+    else:
+        train, test = rows.filter(~is_test).drop(added), rows.filter(is_test).drop(added)
     if table.from_text or isinstance(data, Raw | RawTable):
         # Built afresh, since the table also has shortcuts to all of its file's rows, which a half must not inherit.
         half = partial(
@@ -62,8 +70,7 @@ def stratified_split(data: Data, *, target: str, test_share: float = 0.3, seed: 
     limits = _hash_limits(table.frame.select(stratum), sizes, wanted, int(seed))
     row = "row" + "_" * max(map(len, table.schema))
     drawn = row_bits(pl.col(row), int(seed)) < stratum.replace_strict(range(len(limits)), limits)
-    numbered = table.frame.with_row_index(row)
-    return _split(data, table, numbered.filter(~drawn).drop(row), numbered.filter(drawn).drop(row))
+    return _split(data, table, drawn, row)
 
 
 def _hash_limits(strata: pl.LazyFrame, sizes: np.ndarray, wanted: np.ndarray, seed: int) -> pl.Series:
@@ -101,20 +108,23 @@ def out_of_time_split(
     table = open_table(data)
     day = moments(table, time, "as the application date").dt.date().alias("day")
     with naming_read_errors(table):
-        days = table.frame.select(day).group_by("day").len().sort("day").collect()
-    if undated := days.filter(pl.col("day").is_null())["len"].sum():
+        ends = table.frame.select(day).select(
+            undated=pl.first().null_count(), first=pl.first().min(), last=pl.first().max()
+        )
+        undated, first, last = ends.collect().row(0)
+    if undated:
         raise DataError(f"{time!r} is missing in {undated:,} rows, which so belong to neither half. Filter them out.")
-    if len(days) < 2:
+    if first == last:
         raise DataError(f"{time!r} holds fewer than two different days, so the rows cannot be split by time.")
     if cutoff is None:
+        days = table.frame.select(day).group_by("day").len().sort("day").collect()
         later = days["len"].cast(pl.Int64).cum_sum(reverse=True).to_numpy()
         start = days["day"][1 + int(np.abs(later[1:] - share * later[0]).argmin())]
     else:
         start = pl.select(pl.lit(fixed_moment(cutoff, "cutoff")).dt.date()).item()
-        first, last = days["day"][0], days["day"][-1]
         if not first < start <= last:
             raise DataError(f"A cutoff of {start} leaves a half empty: {time!r} runs from {first} to {last}.")
-    return _split(data, table, table.frame.filter(day < start), table.frame.filter(day >= start))
+    return _split(data, table, day >= start)
 
 
 def _check_share(share: object) -> None:

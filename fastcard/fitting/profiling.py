@@ -171,8 +171,9 @@ def _glance(values: pl.Series, kind: str) -> tuple[Questions, list[float | None]
     """From the sample: the questions for the pass, the percentiles, and the suspected codes."""
     present, blank = values.drop_nulls().alias("value"), [None] * len(_PERCENTILES)
     dominant = present.clear()
-    if kind in ("number", "category", "date"):
-        dominant = present.value_counts().sort("count", "value", descending=[True, False])["value"].head(1)
+    if kind in ("number", "category", "date") and len(present):
+        distinct, counts = present.value_counts()
+        dominant = distinct.filter(counts == counts.max()).sort().head(1)
     if kind != "number":
         return Questions(dominant, None, False), list(blank), None
     ordered = np.sort(floats(present))

@@ -12,11 +12,11 @@ _FEWEST_ROWS = 3
 
 def suspected_codes(ordered: NDArray[np.float64]) -> list[float]:
     """From the sorted, finite values of a sample: a few repeated whole numbers at either end, apart from the rest."""
-    values, counts = np.unique(ordered, return_counts=True)
-    high = _apart(values, counts)
-    values, counts = values[: len(values) - high], counts[: len(values) - high]
+    distinct, counts = np.unique(ordered, return_counts=True)
+    high = _apart(distinct, counts)
+    values, counts = distinct[: len(distinct) - high], counts[: len(distinct) - high]
     low = _apart(-values[::-1], counts[::-1]) or _negative(values, counts)
-    return [*values[:low].tolist(), *np.unique(ordered)[len(values) :].tolist()]
+    return [*values[:low].tolist(), *distinct[len(values) :].tolist()]
 
 
 def _apart(values: NDArray[np.float64], counts: NDArray[np.intp]) -> int:

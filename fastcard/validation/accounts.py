@@ -17,6 +17,7 @@ from fastcard.data.table import Data
 from fastcard.data.typed import naming_faults, typed_columns
 from fastcard.errors import DataError, listing
 from fastcard.progress import stage
+from fastcard.validation.arguments import checked
 from fastcard.validation.bands import BandChoice, Bands
 from fastcard.validation.development import development_counts
 from fastcard.validation.drift import Migration, migration_of
@@ -60,6 +61,7 @@ class _Side(NamedTuple):
     size: int
 
 
+@checked
 def migration(
     card: Scorecard,
     before: Data,
@@ -88,12 +90,12 @@ def migration(
                 size = rows.source.summarise(_height)
         sides.append(_Side(name, rows, key, size))
     banded = Bands.of(development_counts(card), bands)
-    as_text = not all(side.rows.table.schema[side.id].is_integer() for side in sides)
+    id_type = _id_type([side.rows.table.schema[side.id] for side in sides])
     # IDs are dealt into parts by their hash, and one part is held at a time.
     parts = -(-max(1, *(side.size for side in sides)) // ACCOUNTS_PER_PASS)
     moved, totals = np.zeros((2, len(banded) ** 2)), np.zeros(2, np.int64)
     for part in range(parts):
-        old, new = (_accounts(card, side, score, banded, as_text, (part, parts)) for side in sides)
+        old, new = (_accounts(card, side, score, banded, id_type, (part, parts)) for side in sides)
         both = old.join(new, on="id", maintain_order="left")
         cell = both["band"].to_numpy().astype(np.intp) * len(banded) + both["band_right"].to_numpy()
         weights = both["weight"].to_numpy() if "weight" in both else None
@@ -108,16 +110,23 @@ def migration(
     )
 
 
+def _id_type(kinds: list[pl.DataType]) -> pl.DataType:
+    """The type in which both sides' IDs are matched."""
+    if not all(kind.is_integer() for kind in kinds):
+        return pl.String()
+    return pl.Int128() if any(kind in (pl.UInt64, pl.Int128, pl.UInt128) for kind in kinds) else pl.Int64()
+
+
 def _height(frame: pl.LazyFrame) -> int:
     return int(frame.select(pl.len()).collect().item())
 
 
 def _accounts(
-    card: Scorecard, side: _Side, score: str | None, banded: Bands, as_text: bool, part: tuple[int, int]
+    card: Scorecard, side: _Side, score: str | None, banded: Bands, id_type: pl.DataType, part: tuple[int, int]
 ) -> pl.DataFrame:
     readings: dict[str, Reading] = card.readings if score is None else {score: Number()}
     typed = typed_columns(side.rows.table, readings, PURPOSE if score is None else "for score=")
-    task = partial(_bands, by=card.scorer if score is None else score, banded=banded, as_text=as_text, part=part)
+    task = partial(_bands, by=card.scorer if score is None else score, banded=banded, id_type=id_type, part=part)
     (frames, no_id, no_score), _ = side.rows.total([*typed.values(), column(side.id).alias(_ID)], readings, task)
     for name, count in ((side.id, no_id), (score, no_score)):
         if count:
@@ -130,10 +139,10 @@ def _accounts(
 
 
 def _bands(
-    kept: Kept, by: Scorer | str, banded: Bands, as_text: bool, part: tuple[int, int]
+    kept: Kept, by: Scorer | str, banded: Bands, id_type: pl.DataType, part: tuple[int, int]
 ) -> tuple[list[pl.DataFrame], int, int]:
     frame, ids, weight = kept.frame, kept.frame.get_column(_ID), kept.weight
-    ids = canonical_series(ids).str.strip_chars().replace("", None) if as_text else ids.cast(pl.Int128)
+    ids = canonical_series(ids).str.strip_chars().replace("", None) if id_type == pl.String else ids.cast(id_type)
     if part[1] > 1:
         own = (ids.hash() % part[1] == part[0]).to_numpy()
         frame, ids, weight = frame.filter(own), ids.filter(own), None if weight is None else weight[own]

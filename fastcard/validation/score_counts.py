@@ -52,6 +52,9 @@ def _by_ascending_value(values: NDArray[Any], bad: Flags, weight: Floats | None)
         sums = _tally(offsets, int(offsets.max()) + 1, bad, weight)
         present = np.flatnonzero(sums[0] + sums[1])
         return [present + low, *(column[present] for column in sums)]
+    if weight is None and not bad.any():  # with nothing to carry along, the values themselves can be sorted
+        distinct, counts = np.unique(values, return_counts=True)
+        return [distinct, counts, np.zeros_like(counts)]
 
     def tally(rows: Integers, last: Flags) -> list[NDArray[Any]]:
         distinct = values[rows[last]]
