@@ -2,7 +2,7 @@
 
 Each has `read(path)`, which gives the frame that suits the peer, and `fit(frame)`, which gives a `Fitted`. All of them
 bin to at most 8 bins of at least 5%, give missing values their own WOE, drop columns under the usual IV floor and use
-every core that they can.
+every core that they can. The two fastest also have `fit_bins(frame)`, which gives a function from rows to their WOE.
 """
 
 from collections.abc import Callable
