@@ -16,6 +16,7 @@ from fastcard.data.typed import date_column, naming_faults, typed_columns
 
 MONTH = "fastcard:month"
 """12 * year + month - 1 of the application date, where a stage needs periods."""
+DAY = "fastcard:day"
 
 SMALL_ROWS = 65_536
 """A book of up to this many rows is its own sample."""
@@ -67,12 +68,21 @@ class Book:
         return Book(self.table, self.labelled, readings, self.dated, source, self.sample)
 
 
-def open_book(table: RawTable, labelled: Labelled, readings: Mapping[str, Reading], dated: Mapping[str, Date]) -> Book:
+def open_book(
+    table: RawTable,
+    labelled: Labelled,
+    readings: Mapping[str, Reading],
+    dated: Mapping[str, Date],
+    sample_dated: Mapping[str, Date] | None = None,
+) -> Book:
+    """`sample_dated` names the time column with its reading, if the sample is to carry DAY."""
     columns = [*typed_columns(table, readings, "as a feature").values(), *map(pl.col, labelled.columns)]
     for name, date in dated.items():
         day = date_column(table, name, date)
         columns.append((12 * day.dt.year() + day.dt.month() - 1).alias(MONTH))
     source = labelled.source.pipe(methodcaller("select", columns))
-    with naming_faults(table, {**readings, **dated}):
-        sample = source.sample(labelled.rows, SMALL_ROWS if labelled.rows <= SMALL_ROWS else SAMPLE_ROWS)
+    days = [date_column(table, name, date).alias(DAY) for name, date in (sample_dated or {}).items()]
+    sampled = labelled.source.pipe(methodcaller("select", [*columns, *days])) if days else source
+    with naming_faults(table, {**readings, **dated, **(sample_dated or {})}):
+        sample = sampled.sample(labelled.rows, SMALL_ROWS if labelled.rows <= SMALL_ROWS else SAMPLE_ROWS)
     return Book(table, labelled, readings, dated, source, sample)

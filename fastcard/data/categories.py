@@ -21,6 +21,8 @@ def unspelled(text: str) -> str | None:
     whole, point, fraction = text.rpartition(".")
     if point and not fraction.strip("0") and whole.removeprefix("-").isdecimal():
         return whole
+    if text.endswith(",0") and text[:-2].removeprefix("-").isdecimal():
+        return text[:-2]
     return None if is_null_spelling(text) else _TRUTHS.get(text, text)
 
 

@@ -19,6 +19,7 @@ Places = NDArray[np.intp]
 
 _ONE = np.uint64(1)
 _PREFIX = 5
+_LAST_ROWS = 8
 _CACHED_BYTES = 1 << 18
 
 
@@ -47,7 +48,7 @@ class Census:
         self._words = [bytes(byte | 0x20 for byte in word.encode()[:_PREFIX]) for word in words]
 
     def suspects(self, blocks: Iterable[bytes]) -> Iterator[tuple[int, str]]:
-        """Numbered rows of another width, with nothing past the first field, or that start like a total or the header.
+        """Numbered rows: the last, those of another width or one field, and those that start like a total or header.
 
         Blocks that start with a row are examined in parallel; any other is joined to the rest of the one before it.
         """
@@ -103,6 +104,8 @@ class Census:
             if len(tails):
                 odd[tails] |= _before(gaps, np.maximum(lasts[tails] - self._width + 2, 0)) == gaps_before[tails]
         columns = gaps_before_led - gaps_before[np.searchsorted(stops, led)]
+        # A closing total may have its label in any column.
+        odd[-_LAST_ROWS:] = True
         suspects = tuple((row, text[starts[row] : stops[row]]) for row in np.flatnonzero(odd).tolist())
         zero_led = frozenset(np.flatnonzero(np.bincount(columns)).tolist())
         return _Block(text, False, len(stops), int(stops[-1]) + 1, suspects, zero_led)

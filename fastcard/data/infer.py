@@ -3,22 +3,23 @@
 import datetime
 import re
 from collections.abc import Iterable
-from typing import Any
+from operator import methodcaller
 
 import polars as pl
 
-from fastcard.data.columns import match_column, match_columns
+from fastcard.data.columns import column, match_column, match_columns
 from fastcard.data.dates import is_date
 from fastcard.data.readings import Category, Date, Months, Number, Reading
 from fastcard.data.survey import Spelling, is_text, naming_read_errors, survey
 from fastcard.data.table import RawTable
-from fastcard.data.time_copies import time_copies
 from fastcard.errors import DataError, OptionError, require
 
 NEEDS_TIME = "a date: give time= or as_of= to use the months since it"
 TOO_LONG = "whole numbers past 2^53, which cannot be binned exactly"
 
 _BAND = re.compile(r"^[<>≤≥]|\d\s*(?:-|\u2013|to)\s*\D?\d|\d or ")
+_STRAY_ZEROS = 2
+"""So few values with a leading zero, among hundreds, are slips in a column of amounts and no sign of codes."""
 
 
 def infer_readings(
@@ -41,13 +42,10 @@ def infer_readings(
     with naming_read_errors(table):
         free = [source for source in found.values() if source not in codes and source != time]
         kinds = infer_kinds(table, free, compact_dates=bool(time or fixed))
-        copies = time_copies(table, time, time_date, found.values()) if time and time_date else set()
         for name, source in found.items():
             kind = kinds.get(source, Category())
-            if source == time or source in copies:
-                unusable[name] = (
-                    "the application date" if source == time else f"a copy of the application date {time!r}"
-                )
+            if source == time:
+                unusable[name] = "the application date"
             elif reason := _unusable_type(table.schema[source]):
                 unusable[name] = reason
             elif isinstance(kind, str):
@@ -72,7 +70,7 @@ def infer_date(table: RawTable, name: str) -> Date:
 
 
 def infer_kinds(
-    table: RawTable, names: list[str], *, compact_dates: bool = False
+    table: RawTable, names: list[str], *, compact_dates: bool = False, stray_zeros: int = _STRAY_ZEROS
 ) -> dict[str, Number | Category | Date | str]:
     """What each column holds, or why it is no use as a number. A date's order is left open."""
     seen = survey(table)
@@ -83,14 +81,25 @@ def infer_kinds(
         if isinstance(kind, pl.Date | pl.Datetime):
             kinds[name] = Date()
         elif name in spellings:
-            kinds[name] = _text_kind(table, name, spellings[name])
+            kinds[name] = _text_kind(table, name, spellings[name], stray_zeros)
         elif kind.is_numeric() or kind == pl.Null:
             kinds[name] = Number()
         else:
             kinds[name] = Category()
         if compact_dates and isinstance(kinds[name], Number) and _holds_compact_dates(seen.head[name].alias("sample")):
             kinds[name] = Date()
-    return kinds
+    numbers = [name for name in spellings if isinstance(kinds[name], Number)]
+    return kinds | {name: Category() for name, rows in _zero_led(table, numbers).items() if rows > stray_zeros}
+
+
+def _zero_led(table: RawTable, names: list[str]) -> dict[str, int]:
+    """The rows with a leading zero in columns of whole numbers. In a sorted file, none may be among the first."""
+    spellings = survey(table).spellings(names)
+    plain = (name for name in names if not (spellings[name].mark or spellings[name].units))
+    if not (names := [name for name in plain if name not in table.never_zero_led]):
+        return {}
+    counts = [column(name).str.contains(r"^\s*0[0-9]+\s*$").sum() for name in names]
+    return table.probe.gather(methodcaller("select", counts), methodcaller("sum")).row(0, named=True)
 
 
 def _date(table: RawTable, name: str) -> Date:
@@ -115,7 +124,7 @@ def _unusable_type(kind: pl.DataType) -> str | None:
     return None if usable else f"its type, {kind.base_type()}, is no number, category or date"
 
 
-def _text_kind(table: RawTable, name: str, found: Spelling) -> Number | Category | Date | str:
+def _text_kind(table: RawTable, name: str, found: Spelling, stray_zeros: int) -> Number | Category | Date | str:
     """A column that is mostly numbers or dates is read as such, so that the values which are not get reported."""
     words = [text for text, _ in found.others]
     if any(map(is_date, words[:20])):
@@ -125,7 +134,7 @@ def _text_kind(table: RawTable, name: str, found: Spelling) -> Number | Category
     if found.values and not _mostly(found.numbers, found.distinct_numbers, found.values, len(words)):
         return Category()
     bands = words and found.distinct_numbers < 20 and all(map(_BAND.search, words))
-    if (found.zero_led and not found.mark) or bands or len(found.units) > 1:
+    if (found.zero_led > min(stray_zeros, found.values // 100) and not found.mark) or bands or len(found.units) > 1:
         return Category()
     return TOO_LONG if found.inexact else Number(survey(table).mark(name), found.units[0] if found.units else None)
 

@@ -13,12 +13,12 @@ from fastcard.errors import DataError, listing
 Row = Sequence[str]
 
 HEAD_ROWS = 200
-TOTAL_WORDS = ("total", "subto", "sub-t", "grand", "sum")
+TOTAL_WORDS = ("total", "subto", "sub-t", "grand", "sum", "avera")
 """How total lines start, for a quick first look."""
 
-_TOTAL = re.compile(r"(?:grand |sub-?)?totals?\b|sum\b", re.I)
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?\b|(?:sum|average)\b", re.I)
 _FIGURE = re.compile(r"[-+($€£ ]*[.,]?\d[-\d.,/:' \u00a0]*(?:e[-+]?\d+)?[%)€ ]*", re.I)
-_UNIT = re.compile(r"[-%$€£]|\(\D+\)|\[\D+\]|USD|EUR|GBP|years|months|days|count|[ymd]+[-/][-/ymd]+", re.I)
+_UNIT = re.compile(r"-+|[%$€£]|\(\D+\)|\[\D+\]|USD|EUR|GBP|years|months|days|count|[ymd]+[-/][-/ymd]+", re.I)
 _CODE = re.compile(r"[A-Za-z]{1,3}\d*")
 
 
@@ -47,7 +47,10 @@ class Layout:
         if total := _TOTAL.match(cells[0]):
             only_label = not cells[0][total.end() :].strip(": ")
             sums = all(_FIGURE.fullmatch(cell) for cell in cells[1:])
-            if sums and (not self.first_is_prose or (at_end and (only_label or len(cells) == 1))):
+            # Among words the label may be a value: an employer called Total, or an average rating.
+            among_words = self.first_is_prose or not row[0].strip()
+            closes = at_end and (only_label or len(cells) == 1) and total[0].lower() != "average"
+            if sums and (closes or not among_words):
                 return "total lines"
         if len(cells) == 1 and row[0].strip() and _is_phrase(cells[0]) and not self.first_is_prose:
             return "note lines"
@@ -103,7 +106,10 @@ def _filled(row: Row) -> list[str]:
 def _is_units(rows: Sequence[Row]) -> bool:
     """Whether the first row gives the units of the columns of figures below it."""
     cells = _filled(rows[0]) if len(rows) > 1 else []
-    return len(cells) > 1 and all(map(_UNIT.fullmatch, cells)) and bool(_figure_columns(rows[1:]))
+    if len(cells) < 2 or not all(map(_UNIT.fullmatch, cells)):
+        return False
+    # A record may hold a currency, and dashes for its missing figures.
+    return any(rows[0][place].strip() not in NO_VALUE for place in _figure_columns(rows[1:]) if place < len(rows[0]))
 
 
 def _is_phrase(text: str) -> bool:

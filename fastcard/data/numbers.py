@@ -28,6 +28,9 @@ DOLLARS = "[$£][^0-9.,]*[1-9][0-9]{0,2},[0-9]{3}[^0-9.,]*$"
 _GAP = "[ \u00a0\u202f]*"
 _MONEY = "(?:[$€£¥₹]|USD|EUR|GBP|CHF)"
 _MINUS = "[-\u2212]"
+_NO_MONEY = f"(?:{_MONEY}{_GAP}-|-{_GAP}{_MONEY})"
+"""Zero, in a spreadsheet's accounting format."""
+_ZERO = f"^<|^{_NO_MONEY}$"
 _NEGATIVE = f"^[^0-9]*[-\u2212(]|{_MINUS}$"
 _DIGITS = "[.,]?[0-9](?:[0-9.,'\u2019 \u00a0\u202f]*[0-9])?[.,]?(?:[eE][-+]?[0-9]+)?"
 _LONG_WHOLE = "^[^0-9.,]*[0-9]{16,}$"
@@ -50,6 +53,7 @@ def grammar(reading: Number) -> str:
         f"{body}{_MINUS}",
         f"{_MINUS}?{body}\\+?(?:{_GAP}{unit})?",
         f"<{_GAP}1{_GAP}{unit}",
+        _NO_MONEY,
     ]
     return f"^(?:{'|'.join(forms)})$"
 
@@ -58,7 +62,7 @@ def spelled_numbers(text: pl.Expr, reading: Number) -> pl.Expr:
     """The numbers that stripped text spells, and null where it spells none."""
     digits = text.str.extract(_DIGITS, 0).str.replace_all(f"[^0-9eE+{reading.decimal}-]", "")
     size = digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    signed = pl.when(text.str.starts_with("<")).then(0.0).when(text.str.contains(_NEGATIVE)).then(-size).otherwise(size)
+    signed = pl.when(text.str.contains(_ZERO)).then(0.0).when(text.str.contains(_NEGATIVE)).then(-size).otherwise(size)
     return pl.coalesce(padded_numbers(text, reading.decimal), pl.when(text.str.contains(grammar(reading))).then(signed))
 
 
@@ -109,10 +113,9 @@ def parse_number(text: str, reading: Number) -> float | None:
         plain = plain.replace(".", "_").replace(",", ".")
     if _PLAIN.fullmatch(plain):
         return None if math.isnan(number := float(plain)) else number
-    digits = re.search(_DIGITS, text)
-    if not digits or not re.match(grammar(reading), text):
+    if not re.match(grammar(reading), text):
         raise ValueError(text)
-    if text.startswith("<"):
+    if re.match(_ZERO, text) or not (digits := re.search(_DIGITS, text)):
         return 0.0
     size = float(re.sub(f"[^0-9eE+{reading.decimal}-]", "", digits[0]).replace(",", "."))
     return -size if re.search(_NEGATIVE, text) else size

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from operator import methodcaller
+from operator import itemgetter, methodcaller
 from weakref import WeakKeyDictionary
 
 import polars as pl
@@ -20,12 +20,6 @@ from fastcard.errors import DataError
 
 SAMPLE_ROWS = 2000
 _ENOUGH_VALUES = 20
-_PLACEHOLDERS = frozenset(
-    case(word)
-    for word in ("unknown", "missing", "not available", "not provided", "tbd")
-    for case in (str, str.upper, str.title)
-)
-"""Words that sort together at the top of a file, and say nothing about the column below them."""
 
 
 def is_text(kind: pl.DataType) -> bool:
@@ -54,7 +48,7 @@ class Spelling:
     commas: int = 0
     either: str | None = None
     """A value that is a number under both marks, and not the same one."""
-    zero_led: bool = False
+    zero_led: int = 0
     inexact: bool = False
     units: tuple[Unit, ...] = ()
 
@@ -63,8 +57,13 @@ class Spelling:
         return self.numbers + sum(count for _, count in self.others)
 
     @property
+    def filler(self) -> tuple[str, int]:
+        """The commonest word and its count. One such as "No hit" may fill the top of a sorted file."""
+        return max(self.others, key=itemgetter(1), default=("", 0))
+
+    @property
     def says_little(self) -> bool:
-        return self.numbers + sum(count for text, count in self.others if text not in _PLACEHOLDERS) < _ENOUGH_VALUES
+        return self.values - self.filler[1] < _ENOUGH_VALUES
 
     @property
     def mark(self) -> Mark | None:
@@ -72,7 +71,7 @@ class Spelling:
 
 
 class Survey:
-    """Looks at a table's first rows once, and further only for columns that are nearly empty there."""
+    """Looks at a table's first rows once, and further only for columns that say little there."""
 
     def __init__(self, table: RawTable) -> None:
         self._probe = table.probe
@@ -98,14 +97,16 @@ class Survey:
             self._spellings |= _spellings({name: self.sample(name) for name in new})
         thin = [n for n in names if deep and self._spellings[n].says_little and n not in self._deepened]
         if thin and self.head.height == SAMPLE_ROWS:
-            texts = [column(name).cast(pl.String).str.strip_chars(SPACES) for name in thin]
-            silent = sorted(NO_VALUE | _PLACEHOLDERS)
-            firsts = [text.filter(~text.is_in(silent)).head(SAMPLE_ROWS).implode() for text in texts]
+            fillers = {name: self._spellings[name].filler for name in thin}
+            texts = {name: column(name).cast(pl.String).str.strip_chars(SPACES) for name in thin}
+            firsts = [
+                text.filter(~text.is_in([*sorted(NO_VALUE), fillers[name][0]])).head(SAMPLE_ROWS).implode()
+                for name, text in texts.items()
+            ]
             again = pl.all().explode().drop_nulls().head(SAMPLE_ROWS).implode()
             found = self._probe.gather(methodcaller("select", firsts), methodcaller("select", again))
-            self._spellings |= {
-                n: more for n, more in _spellings({n: found[n][0] for n in thin}).items() if more.values
-            }
+            filled = {name: pl.repeat(*filler, dtype=pl.String, eager=True) for name, filler in fillers.items()}
+            self._spellings |= _spellings({name: pl.concat([filled[name], found[name][0]]) for name in thin})
             self._deepened.update(thin)
         return {name: self._spellings[name] for name in names}
 
@@ -203,7 +204,8 @@ def _spellings(samples: dict[str, pl.Series]) -> dict[str, Spelling]:
         .group_by("place")
         .agg(
             pl.col("points", "commas").sum(),
-            pl.col("zero_led", "inexact").any(),
+            pl.col("inexact").any(),
+            zero_led=pl.col("len").filter("zero_led").sum(),
             numbers=pl.col("len").filter("number").sum(),
             distinct_numbers=pl.col("number").sum(),
             either=text.filter("either").first(),

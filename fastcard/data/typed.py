@@ -1,5 +1,6 @@
 """Expressions that turn raw columns into numbers, months and dates, and raise on a value that is none."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 import polars as pl
 
 from fastcard.data.columns import column, match_column, match_columns
-from fastcard.data.dates import YEARS_AHEAD
+from fastcard.data.dates import YEARS_AHEAD, is_date
 from fastcard.data.numbers import read_numbers
 from fastcard.data.parsing import (
     Calendar,
@@ -161,7 +162,10 @@ def _fault_message(name: str, reading: Number | Date, counts: pl.DataFrame) -> s
     first, rows = counts["text"][0], counts["len"].sum()
     if isinstance(reading, Date):
         noun = "date"
-        remedy = "Correct or empty them" + (", or give date_order=." if first[:1].isdigit() else ".")
+        if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", first):
+            remedy = "If these are a spreadsheet's serial numbers, format the column as dates and save it again."
+        else:
+            remedy = "Correct or empty them" + (", or give date_order=." if is_date(first) else ".")
     else:
         noun = f"number of {reading.unit}" if reading.unit else "number"
         if first.strip(" +-").isdecimal():

@@ -1,7 +1,8 @@
 """The third stage: count every row on the fine grids, and choose each column's bins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,8 +12,9 @@ from fastcard.binning.fine import Fine
 from fastcard.binning.glance import sampled_values
 from fastcard.binning.grids import Grid, NumberGrid
 from fastcard.binning.manual import Manual
-from fastcard.binning.methods.choices import Optimal
+from fastcard.binning.methods.choices import ChiMerge, Optimal
 from fastcard.binning.periods import period_grid
+from fastcard.binning.plan import Plan
 from fastcard.binning.rule import Groups
 from fastcard.data.book import MONTH, Book
 from fastcard.fitting import screens
@@ -53,8 +55,19 @@ def bin_columns(opened: Opened, *, keep_codes: bool) -> Chosen:
         elif reason := _fault(opened, layout, name, fine):
             left_out[name] = reason
         else:
-            choices[name] = choose(name, fine, layout.plans[name], book.weight_scale, by_period.get(name))
+            choices[name] = _choice(opened, name, fine, layout.plans[name], by_period.get(name))
     return Chosen(choices, coded, by_period, layout.ranges, left_out)
+
+
+def _choice(opened: Opened, name: str, fine: Fine, plan: Plan, by_period: NDArray[np.float64] | None) -> Choice:
+    """A column that is forced onto the card gets its best split, even if that is too weak to be made otherwise."""
+    choice = choose(name, fine, plan, opened.book.weight_scale, by_period)
+    method = plan.method
+    unsplit = name in opened.recipe.keep and not choice.binned.woe.any() and not choice.blocked
+    if unsplit and isinstance(method, Optimal | ChiMerge) and method.min_bins < 2 <= method.max_bins:
+        plan = replace(plan, method=msgspec.structs.replace(method, min_bins=2))
+        return choose(name, fine, plan, opened.book.weight_scale, by_period)
+    return choice
 
 
 def _by_period(coded: Coded) -> dict[str, NDArray[np.float64]]:
@@ -91,7 +104,7 @@ def _fault(opened: Opened, layout: Layout, name: str, fine: Fine) -> str | None:
         return screens.too_many_categories(most)
     if selection is None or name in opened.recipe.keep:
         return None
-    if selection.leakage and (reason := screens.leakage(fine, runs_matter=not categories)):
+    if selection.leakage and (reason := screens.leakage(fine, categories)):
         return reason
     return screens.past_limit(fine, layout.dominant_shares.get(name, 0.0), selection)
 

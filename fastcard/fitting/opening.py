@@ -1,13 +1,13 @@
 """The first stage: from data and a recipe to a book of candidate columns, each with its plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import polars as pl
 
 from fastcard.binning.manual import Manual, finite_numbers
 from fastcard.binning.plan import Plan, category_names
-from fastcard.data.book import Book, open_book
+from fastcard.data.book import DAY, Book, open_book
 from fastcard.data.columns import match_column, match_columns
 from fastcard.data.infer import infer_date, infer_readings
 from fastcard.data.labelled import label_rows
@@ -17,6 +17,7 @@ from fastcard.data.source import Source, open_source
 from fastcard.data.table import Data, RawTable
 from fastcard.errors import DataError, OptionError, listing, require
 from fastcard.fitting.recipe import Recipe
+from fastcard.fitting.timing import later_dates, time_copies
 
 MOST_SPECIALS = 18
 
@@ -55,7 +56,14 @@ def open_candidates_of(table: RawTable, source: Source, recipe: Recipe) -> Opene
         if recipe.time is None or time_date is None:
             raise OptionError("stable=True and max_psi compare periods, so they need the application date: give time=.")
         dated[recipe.time] = time_date
-    return Opened(open_book(table, labelled, readings, dated), recipe, plans, left_out | unusable, time_date)
+    book = open_book(table, labelled, readings, dated, {recipe.time: time_date} if recipe.time and time_date else None)
+    untimely = later_dates(book) if recipe.selection and recipe.selection.leakage else {}
+    if recipe.time is not None:
+        untimely |= time_copies(book, book.sampled(DAY), recipe.time)
+        book = replace(book, sample=book.sample.drop(DAY))
+    untimely = {name: reason for name, reason in untimely.items() if name not in recipe.keep}
+    plans = {name: plan for name, plan in plans.items() if name not in untimely}
+    return Opened(book, recipe, plans, left_out | unusable | untimely, time_date)
 
 
 def _with_exact_names(recipe: Recipe, table: RawTable) -> Recipe:

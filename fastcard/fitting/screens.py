@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,10 +16,12 @@ from fastcard.model.selection.options import Selection
 
 _ID_NAME = re.compile(
     r"(?i:^(unnamed.*|column_?[01]|index|level_0|__index_level_0__|row|row_?(nr|num|number)|nr|no\.?|key)?$"
-    r"|(^|[\W_])(id|uuid|guid|key)([\W_]|$)"
+    r"|(^|[\W_])(id|uuid|guid|key)[\W_]*$"
     r"|^(loan|account|acct|customer|cust|client|member|app|application|contract|case|ref)[\W_]?(id|no|nr|num|number)$)"
     r"|[a-z](Id|ID)$"
 )
+_ID_WORD = re.compile(r"(?i)(^|[\W_])(id|uuid|guid)[\W_]")
+"""Says less than a name that ends so: `SK_ID_CURR` is an ID, and `id_check_score` is none."""
 _FEWEST_TO_JUDGE = 30
 
 
@@ -28,7 +31,8 @@ def identifier(name: str, column: pl.Series, values: Values) -> str | None:
     if count < _FEWEST_TO_JUDGE or not (column.dtype.is_integer() or (ordered[::7] == np.floor(ordered[::7])).all()):
         return None
     distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
-    if _ID_NAME.search(name) and distinct > max(0.2 * count, _FEWEST_TO_JUDGE - 1):
+    least_share = 0.2 if _ID_NAME.search(name) else 0.9 if _ID_WORD.search(name) else 1
+    if distinct > max(least_share * count, _FEWEST_TO_JUDGE - 1):
         return "an ID or a row number"
     if distinct < count or not np.isfinite(ordered[[0, -1]]).all():
         return None
@@ -65,34 +69,58 @@ def no_split(blocked: str | None) -> str:
     return "no signal: no split of its values separates goods from bads"
 
 
-def leakage(fine: Fine, runs_matter: bool) -> str | None:
-    """A group of values that is all but certain of the outcome, and holds much of that class."""
+class _Certainty(NamedTuple):
+    """How pure a group of values must be to give the outcome away, if it holds `share` of its class."""
+
+    word: str
+    share: float
+    odds: int
+    """The least rows of that class for each of the other."""
+    lift: int
+    """How many times rarer than by chance the other class must be."""
+
+
+# The more of the bads a group holds, the less pure it need be: honest groups are small or mixed.
+_CERTAINTIES = (_Certainty("bad", 0.15, 50, 200), _Certainty("bad", 0.5, 9, 50), _Certainty("good", 0.5, 50, 200))
+
+
+def leakage(fine: Fine, categories: int) -> str | None:
+    """Values that are all but certain of the outcome and hold much of that class, or a near copy of the outcome."""
     counts = fine.counts
     bads = counts.bad_rows
     goods = counts.rows - bads
-    for own, other, word, least_share in ((bads, goods, "bad", 0.15), (goods, bads, "good", 0.5)):
+    # Many categories are grouped by their outcomes, which makes some groups fairly pure by chance.
+    few_categories = 5 * categories <= min(bads.sum(), goods.sum())
+    for sure in _CERTAINTIES if few_categories else _CERTAINTIES[::2]:
+        own, other = (bads, goods) if sure.word == "bad" else (goods, bads)
         # The other class's rows that these bins would hold if the column said nothing.
         by_chance = own * (other.sum() / own.sum())
-        pure = _purest(own, other, by_chance, fine.rule.ordinary if runs_matter else 0)
+        pure = _purest(own, other, by_chance, 0 if categories else fine.rule.ordinary, sure)
         held, strays, expected = own[pure].sum(), other[pure].sum(), by_chance[pure].sum()
-        if held >= max(least_share * own.sum(), 20) and expected >= 30 and strays <= min(held / 50, expected / 200):
+        allowed = min(held / sure.odds, expected / sure.lift)
+        if held >= max(sure.share * own.sum(), 20) and expected >= 30 and strays <= allowed:
             return (
                 f"leakage: it gives the outcome away ({held:,} of {held + strays:,} rows with certain values are "
-                f"{word}, {held / own.sum():.0%} of all {word}s); keep= overrides"
+                f"{sure.word}, {held / own.sum():.0%} of all {sure.word}s); keep= overrides"
             )
+    if min(bads.sum(), goods.sum()) < 30:
+        return None
     order = np.argsort(-(bads + 0.5 * bads.sum() / counts.rows.sum()) / (counts.rows + 0.5), kind="stable")
     caught = bads[order].cumsum() - bads[order] / 2
     auc = float(caught @ goods[order]) / bads.sum() / goods.sum()
-    if auc >= 0.99 and min(bads.sum(), goods.sum()) >= 30:
+    if auc >= 0.99:
         return f"leakage: it gives the outcome away (AUC {auc:.3f} alone); keep= overrides"
+    ks = np.maximum(bads / bads.sum() - goods / goods.sum(), 0)[bads >= 5].sum()
+    if ks >= 0.85 and few_categories:
+        return f"leakage: it gives the outcome away (KS {ks:.2f} alone); keep= overrides"
     return None
 
 
-def _purest(own: np.ndarray, other: np.ndarray, by_chance: np.ndarray, intervals: int) -> np.ndarray:
+def _purest(own: np.ndarray, other: np.ndarray, by_chance: np.ndarray, intervals: int, sure: _Certainty) -> np.ndarray:
     """The longest pure run from each end of the intervals, and each other bin that is pure and not by luck."""
-    pure: np.ndarray = (other <= np.minimum(own / 50, by_chance / 200)) & (by_chance >= 5) & (own >= 10)
+    pure: np.ndarray = (other <= np.minimum(own / sure.odds, by_chance / sure.lift)) & (by_chance >= 5) & (own >= 10)
     for run in (np.arange(intervals), np.arange(intervals)[::-1]):
-        allowed = np.minimum(own[run].cumsum() / 50, by_chance[run].cumsum() / 200)
+        allowed = np.minimum(own[run].cumsum() / sure.odds, by_chance[run].cumsum() / sure.lift)
         if len(ends := np.flatnonzero((other[run].cumsum() <= allowed) & (by_chance[run].cumsum() >= 5))):
             pure[run[: ends[-1] + 1]] = True
     return pure

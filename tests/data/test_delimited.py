@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 
 import fastcard as fc
 from fastcard.data import delimited
+from fastcard.data.categories import unspelled
+from fastcard.data.numbers import parse_number
+from fastcard.data.readings import Number
 from fastcard.data.table import open_table
 from fastcard.errors import DataError, OptionError
 
@@ -45,6 +48,9 @@ def write(tmp_path):
         (CLEAN + "\n,,\nTotal amount funded in policy code 1: 2100,,\n", {"blank lines": 2, "total lines": 1}),
         ("Made by,Jo,Risk\nDate,today,\n\n" + CLEAN, {"title lines": 2, "blank lines": 1}),
         (CLEAN + "Total,2100.5,\n", {"total lines": 1}),
+        (CLEAN + "Total,2100.5,\nAverage,1050.25,\n", {"total lines": 2}),
+        (CLEAN + ",Total:,3\n", {"total lines": 1}),
+        (CLEAN.replace("job\n", "job\n--,------,---\n"), {"unit lines": 1}),
         (CLEAN.replace("2,,", "\nLoans outside the policy\n2,,"), {"blank lines": 1, "note lines": 1}),
         (CLEAN.replace("2,,", "id,amount,job\n2,,"), {"repeated headers": 1}),
         (CLEAN.replace("job\n", "job\n-,USD,-\n"), {"unit lines": 1}),
@@ -115,6 +121,19 @@ def test_headers(write):
 def test_records_that_look_like_totals_stay(write):
     text = "employer,income\nTotal,5\nAcme,7\nTotal Quality Ltd,9\nBig Shop,\n"
     assert fc.read(write(text)).collect().height == 4
+
+
+def test_records_that_look_like_units_or_closing_totals_stay(write):
+    assert fc.read(write("currency,limit,debt\nUSD,-,-\nEUR,2,3\nUSD,5,6\n")).collect().height == 3
+    assert fc.read(write("rating,income\nGood,4\nAverage,5\n")).collect().height == 2
+    assert fc.read(write("id,employer,income\n1,Acme,4\n,Total,5\n3,Acme,7\n")).collect().height == 3
+
+
+def test_a_spreadsheets_zero_amounts_and_codes_with_a_decimal_comma(write):
+    amounts = [" $ -   ", " $ 1,200.00 ", " $ (5.00)", "- €"]
+    assert fc.read(pl.DataFrame({"due": amounts})).collect()["due"].to_list() == [0, 1200, -5, 0]
+    assert [parse_number(text, Number()) for text in amounts] == [0, 1200, -5, 0]
+    assert [unspelled(text) for text in ("2,0", "2.0", "2,000")] == ["2", "2", "2,000"]
 
 
 def test_a_quote_inside_a_field_is_text(write):

@@ -24,10 +24,13 @@ def infer(columns, **options):
         (["1", "2", "oops"], Number()),
         (["unknown"] * 50 + [str(number) for number in range(20)], Number()),
         ([None] * 3000 + ["5"], Number()),
-        (["Unknown"] * 3000 + ["5"], Number()),
+        (["No hit"] * 3000 + ["640", "715"], Number()),
+        (["N"] * 3000 + ["Y", "1"], Category()),
         (["Unknown"] * 3000, Category()),
         ([None] * 3000 + ["own"], Category()),
         (["007", "120"], Category()),
+        (["94105"] * 3000 + ["02134"] * 3, Category()),
+        (["07"] + ["35"] * 3000, Number()),
         (["860xx", "309xx"], Category()),
         (["6 months", "2 years"], Category()),
         (["0", "1", "2", "3-5", ">5"], Category()),
@@ -48,27 +51,13 @@ def test_readings(values, expected, tmp_path):
     assert infer(frame) == infer(tmp_path / "x.parquet") == {"x": expected}
 
 
-def test_the_time_column_and_its_copies_are_no_features():
-    found = infer(
-        {
-            "issue_d": ["Dec-15", "Jan-16", "Apr-16"],
-            "issue_year": [2015.0, 2016.0, 2016.0],
-            "vintage": ["2015Q4", "2016Q1", "2016Q2"],
-            "m": [12, 1, 4],
-            "again": [datetime.date(2015, 12, 1), datetime.date(2016, 1, 1), datetime.date(2016, 4, 1)],
-            "built": [2015, 2001, 2016],
-            "opened": [20011231, 19990101, None],
-            "zip": [1, 2, 3],
-        },
-        time="ISSUE_D",
-        categorical=["zip"],
-    )
-    assert [found.pop(name) for name in ("built", "opened", "zip")] == [
-        Number(),
-        Months(Date(), "issue_d", Date()),
-        Category(),
-    ]
-    assert all("application date" in reason for reason in found.values())
+def test_the_time_column_is_no_feature_and_other_dates_count_back_from_it():
+    columns = {"issue_d": ["Dec-15", "Jan-16", "Apr-16"], "opened": [20011231, 19990101, None], "zip": [1, 2, 3]}
+    assert infer(columns, time="ISSUE_D", categorical=["zip"]) == {
+        "issue_d": "the application date",
+        "opened": Months(Date(), "issue_d", Date()),
+        "zip": Category(),
+    }
 
 
 def test_names_that_look_like_patterns():
