@@ -38,9 +38,12 @@ def card_findings(card: Scorecard, correlations: dict[str, Correlation]) -> Iter
         detail = f"{some(forced)}: kept by the modeller, whatever the selection and leakage tests would say."
         yield Finding("watch", "Features were forced onto the card", detail)
     if edited := [f.name for f in features if f.notes or any(b.neutral for b in f.bins)]:
-        yield Finding(
-            "note", "Some bins carry the modeller's judgement", f"{some(edited)}. See the notes on their bins."
+        yield Finding("note", "Some bins have notes, or were set to neutral", f"{some(edited)}. See their bins.")
+    if "reject_inference" in card.recipe:
+        detail = (
+            "The development figures include rejects whose outcomes were inferred. Only observed ones test the card."
         )
+        yield Finding("watch", "The card rests on inferred outcomes", detail)
     if card.log_odds_shift:
         detail = "Its probabilities were moved to a chosen bad rate, so they need not match that of these samples."
         yield Finding("note", "The card was recalibrated", detail)

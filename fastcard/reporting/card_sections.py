@@ -216,11 +216,19 @@ def _versions() -> Iterator[str]:
     yield f"Python {platform.python_version()}"
 
 
+def _refit(card: Scorecard) -> str:
+    for record, function in (("segmentation", "fit_segments"), ("reject_inference", "fit_with_rejects")):
+        if record in card.recipe:
+            return f"fc.{function}, with the options below"
+    return 'fc.Spec.from_card(fc.load("card.json")).fit(data)' if card.recipe else "The card does not record how."
+
+
 def rebuild_section(card: Scorecard, fingerprint: str) -> Section:
     own = card.development
     lines = [
         ("Card", f"SHA-256 {fingerprint}, of the file that card.save writes"),
         ("Development rows", f"{own.rows:,}, of which {sum(own.scores.bad_rows):,} are bad"),
+        ("To fit it again", _refit(card)),
         ("Report written with", ", ".join(_versions())),
     ]
     shown = partial(json.dumps, ensure_ascii=False)

@@ -23,7 +23,8 @@ _DECISIONS = (
     "|利率|等级|等級|评级|評級"
 )
 _NOT_A_PERSON = (
-    "account|acct|loan|credit|trade|tradeline|tl|line|file|bureau|cl|vehicle|car|property|business|company|账|帳"
+    "oldest|newest|account|acct|loan|credit|trade|tradeline|tl|line|file|bureau|cl|vehicle|car|property|business"
+    "|company|账|帳"
 )
 
 

@@ -74,7 +74,9 @@ def _groups(table: Table) -> Iterator[Group]:
             values = [column.values[row] for row in rows]
             longest = max((abs(value or 0) for value in values), default=0) if column.form else 0
             cells.append([_cell(column, value, longest, most_letters) for value in values])
-        yield Group(": ".join(key), table.captions.get(key, ""), [list(row) for row in zip(*cells, strict=True)])
+        yield Group(
+            " in ".join(reversed(key)), table.captions.get(key, ""), [list(row) for row in zip(*cells, strict=True)]
+        )
 
 
 def _svg(chart: Chart, small: bool = False) -> Markup:

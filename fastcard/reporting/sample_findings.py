@@ -29,9 +29,11 @@ _TOO_ALIKE = 1e-4
 def sample_findings(evidence: Evidence) -> Iterator[Finding]:
     development, independent = evidence.development, False
     recalibrated = bool(evidence.card.log_odds_shift)
+    # With rejects, the development rows are not those of any sample, and their inferred outcomes flatter the card.
+    observed = "reject_inference" not in evidence.card.recipe
     for sample in evidence.samples:
         overlap = sample.drift and _overlap(development.counts, sample.counts)
-        if sample.name == TRAIN and overlap != "is":
+        if sample.name == TRAIN and overlap != "is" and observed:
             detail = (
                 f"Its {counted(sample.rows, 'row')} do not give the scores of the {development.rows:,} on the card."
             )
@@ -46,7 +48,7 @@ def sample_findings(evidence: Evidence) -> Iterator[Finding]:
             independent |= held_out and not overlap and sample.results.auc is not None
             yield from _size(sample, sample.results) if held_out else ()
             if held_out or not any(other.results for other in evidence.held_out):
-                yield from _ranking(sample, sample.results, development)
+                yield from _ranking(sample, sample.results, development if observed else None)
                 if held_out or not recalibrated:
                     yield from _calibration(sample, sample.results, recalibrated)
         else:
@@ -112,7 +114,7 @@ def _size(sample: Sample, results: Evaluation) -> Iterator[Finding]:
         yield Finding("watch", f"Many outcomes are open in {sample.phrase}", detail)
 
 
-def _ranking(sample: Sample, results: Evaluation, development: Evaluation) -> Iterator[Finding]:
+def _ranking(sample: Sample, results: Evaluation, development: Evaluation | None) -> Iterator[Finding]:
     if results.auc is None or results.gini is None or results.ks is None:
         return
     figures, where = f"AUC is {results.auc:.3f} and KS {results.ks:.3f}", f"in {sample.phrase}"
@@ -125,7 +127,13 @@ def _ranking(sample: Sample, results: Evaluation, development: Evaluation) -> It
         yield Finding(level, f"Ranking is weak {where}", f"{figures}; 0.6 and 0.2 are the least that is usable.")
     if results.auc > 0.95 and min(results.bad_rows, results.rows - results.bad_rows) >= FEWEST_OF_A_CLASS:
         yield Finding("watch", f"Ranking is almost perfect {where}", f"{figures}. Look for a leak.")
-    if development.gini and development.gini > 0 and development.auc_std_error and results.auc_std_error:
+    if (
+        development
+        and development.gini
+        and development.gini > 0
+        and development.auc_std_error
+        and results.auc_std_error
+    ):
         fall = development.gini - results.gini
         beyond_chance = fall > _BEYOND_CHANCE * 2 * math.hypot(development.auc_std_error, results.auc_std_error)
         if beyond_chance and (share := fall / development.gini) >= GINI_FALL[0]:

@@ -113,7 +113,8 @@ def scores(samples: Named, title: str = "Score distribution") -> Spec:
     if not (parts := {name: part for name, part in parts.items() if part[1].any()}):
         return not_defined(title, "there are no rows")
     values = np.concatenate([score for score, _ in parts.values()])
-    edges = even_edges(values.min(), values.max(), _BARS, not (values % 1).any())
+    count = int(np.clip(len(np.unique(values)) // 4, 10, _BARS))  # narrow bars over few scores would be ragged
+    edges = even_edges(values.min(), values.max(), count, not (values % 1).any())
     bars = {name: np.histogram(score, edges, weights=weight)[0] for name, (score, weight) in parts.items()}
     return overlaid(title, edges, bars, _axis_name(first), None)
 

@@ -27,7 +27,7 @@ def _sheets(document: Document) -> Iterator[Sheet]:
                 notes.append((section.title, "", block))
             elif isinstance(block, Table) and block.height:
                 yield Sheet(block.title, list(map(_column, block.columns)))
-                captions = (f"{': '.join(key)}: {caption}" for key, caption in block.captions.items())
+                captions = (f"{' in '.join(reversed(key))}: {caption}" for key, caption in block.captions.items())
                 notes += [(section.title, block.title, note) for note in (block.note, *captions) if note]
     yield _texts("Notes", ("Section", "Sheet", "Note"), notes)
 

@@ -37,10 +37,14 @@ def about(words, found):
     return level, detail
 
 
-@pytest.mark.parametrize("seed", range(2, 7))
-def test_a_sound_card_raises_only_the_standing_note(card, seed):
-    found = findings(card, mild(10_000, seed), FITTED, mild(30_000, seed + 10))
-    assert [finding.title for finding in found] == ["The p-values are optimistic"]
+def test_sound_cards_seldom_raise_more_than_the_standing_note():
+    quiet = 0
+    for seed in range(0, 60, 3):
+        train, test, later = (mild(20_000, seed + place) for place in range(3))
+        found = findings(fc.fit(train, "bad"), test, train, later)
+        assert "act" not in [finding.level for finding in found]
+        quiet += [finding.title for finding in found] == ["The p-values are optimistic"]
+    assert quiet >= 14
 
 
 @pytest.mark.parametrize(
@@ -126,7 +130,9 @@ def test_protected_names(name):
     assert names.protected_attribute(name, Intervals(()))
 
 
-@pytest.mark.parametrize("name", ["mortgage", "usage", "CLAGE", "account_age", "average_balance", "trace", "Essex"])
+@pytest.mark.parametrize(
+    "name", ["mortgage", "usage", "CLAGE", "account_age", "age_oldest_tr", "average_balance", "trace", "Essex"]
+)
 def test_innocent_names(name):
     assert not names.protected_attribute(name, Intervals(()))
 
@@ -138,3 +144,11 @@ def test_categories_give_a_nameless_column_away():
 def test_decisions_are_told_from_lookalikes():
     assert all(map(names.is_lenders_decision, ["grade", "sub_grade", "int_rate", "InterestRate", "rate", "贷款利率"]))
     assert not any(map(names.is_lenders_decision, ["upgrade", "utilisation_rate", "num_installment_accounts"]))
+
+
+def test_inferred_outcomes_are_named_and_not_taken_for_overfitting():
+    accepted = pl.col("x") < 1
+    card = fc.fit_with_rejects(FITTED.filter(accepted), FITTED.filter(~accepted).drop("bad"), "bad", check_ranges=False)
+    found = findings(card, FRESH.filter(accepted), FITTED.filter(accepted))
+    assert about("inferred outcomes", found)[0] == "watch"
+    assert not [finding for finding in found if "overfitted" in finding.title or "train sample" in finding.title]

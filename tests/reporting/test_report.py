@@ -109,6 +109,17 @@ def test_a_per_bin_card_says_so_and_needs_no_data(tmp_path):
     assert "a weight of its own" in Page(tmp_path / "r.html").text
 
 
+def test_segments_have_their_own_results(tmp_path):
+    train, test = (book(8000, seed, shop=lambda f, r: r.choice(["a", "b"], f.height)) for seed in range(2))
+    card = fc.fit_segments(train, "bad", by="shop", folds=None)
+    fc.report(card, test, tmp_path / "r.xlsx")
+    scored, lines = test.hstack(card.score(test)), sheets(tmp_path / "r.xlsx")["Results by segment"]
+    assert len(lines) == 2
+    for line in lines:
+        own = scored.filter(segment=line["Segment"])
+        assert line["AUC"] == pytest.approx(roc_auc_score(own["bad"], own["pd"]), abs=1e-9)
+
+
 def test_users_text_stays_text_in_the_workbook(tmp_path):
     groups = fc.Manual(groups=[[name] for name in CATEGORIES])
     card = fc.fit(awkward_book(), "bad", selection=None, overrides={"kind": groups})
