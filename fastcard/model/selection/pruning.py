@@ -36,6 +36,8 @@ class Pruning:
     """The scale of a chance statistic, or None to keep terms however little they add."""
     candidates: int
     """How many terms there were before any rule."""
+    per_bin: bool = False
+    """One coefficient understates what free bins would add, so a per-bin fit waives LEAST_DEVIANCE."""
     terms: list[Term] = field(default_factory=list)
     x: Floats = field(default_factory=lambda: np.zeros(1))
     """Close to the fit of `terms`, intercept first."""
@@ -73,7 +75,7 @@ class Pruning:
             return np.zeros(len(spent))
         crowd = max(self.candidates / USUAL_CANDIDATES, 1.0)
         flattery = 2 * np.abs(coefficients).clip(max=1.0) * (spent - FREE_DEGREES / crowd).clip(0)
-        by_chance = self.inflation * (LEAST_DEVIANCE + 2 * np.log(crowd) + flattery)
+        by_chance = self.inflation * (LEAST_DEVIANCE * (not self.per_bin) + 2 * np.log(crowd) + flattery)
         limits: Floats = np.maximum(by_chance, LEAST_SHARE * self._saved)
         return limits
 

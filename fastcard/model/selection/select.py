@@ -63,7 +63,7 @@ def select(
     _drop_overlaps(left, rows, selection)
     tables = _drop_by_method(left, rows, selection.method, positive)
 
-    pruning = Pruning(rows, model.ridge, forced, positive, inflation, len(terms))
+    pruning = Pruning(rows, model.ridge, forced, positive, inflation, len(terms), model.per_bin)
     pruning.admit(left.terms)
     left.drop("noise=True" if selection.noise else "positive=True", pruning.reasons)
     if selection.max_features is not None:
