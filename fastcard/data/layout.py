@@ -109,7 +109,8 @@ def _is_units(rows: Sequence[Row]) -> bool:
     if len(cells) < 2 or not all(map(_UNIT.fullmatch, cells)):
         return False
     # A record may hold a currency, and dashes for its missing figures.
-    return any(rows[0][place].strip() not in NO_VALUE for place in _figure_columns(rows[1:]) if place < len(rows[0]))
+    figures, units = _figure_columns(rows[1:]), [at for at, cell in enumerate(rows[0]) if cell.strip(" -")]
+    return bool(figures) and (not units or any(place in figures for place in units))
 
 
 def _is_phrase(text: str) -> bool:

@@ -53,6 +53,7 @@ def write(tmp_path):
         (CLEAN.replace("job\n", "job\n--,------,---\n"), {"unit lines": 1}),
         (CLEAN.replace("2,,", "\nLoans outside the policy\n2,,"), {"blank lines": 1, "note lines": 1}),
         (CLEAN.replace("2,,", "id,amount,job\n2,,"), {"repeated headers": 1}),
+        (CLEAN.replace("job\n", "job\n-,-,-\n"), {"unit lines": 1}),
         (CLEAN.replace("job\n", "job\n-,USD,-\n"), {"unit lines": 1}),
     ],
 )
