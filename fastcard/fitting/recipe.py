@@ -9,7 +9,7 @@ import msgspec
 from fastcard.binning.bins import Bins
 from fastcard.binning.manual import Manual, is_list
 from fastcard.binning.methods.choices import Method, Optimal
-from fastcard.binning.rule import Intervals
+from fastcard.binning.rule import Groups
 from fastcard.card.parts import Fallback
 from fastcard.card.scaling import Scaling
 from fastcard.data.canonical import canonical
@@ -175,7 +175,8 @@ def _leaks(bins: Bins, selection: object, keep: tuple[str, ...]) -> dict[str, st
         return {}
     loosely_kept = {name.strip().casefold() for name in keep if name not in bins.choices}
     reasons = {
-        name: known_after_origination(name) or leakage(c.fine, runs_matter=isinstance(c.fine.rule, Intervals))
+        name: known_after_origination(name)
+        or leakage(c.fine, len(c.fine.rule.slots) if isinstance(c.fine.rule, Groups) else 0)
         for name, c in bins.choices.items()
         if name not in keep and name.strip().casefold() not in loosely_kept
     }

@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import os
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from fastcard.fitting.recipe import Recipe
 from fastcard.fitting.stages import fit_opened
 from fastcard.fitting.toml_values import from_toml, to_toml
 from fastcard.progress import stage
+from fastcard.validation.rows import require_card
 
 MOST_BYTES = 64 * 2**20
 _READING_KEYS = [field.name for field in dataclasses.fields(Raw) if field.name != "data"]
@@ -39,7 +41,9 @@ class Spec(Recipe, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Where `fastcard fit` saves the card."""
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        self._take_keywords()
+        require(isinstance(self.reading, dict), f"reading must be a dict of options, not {self.reading!r}.")
+        require(isinstance(self.seed, int | None), f"seed must be a whole number, not {self.seed!r}.")
         for key in self.reading:
             hint = suggestion(key, _READING_KEYS) or f" The keys here are {listing(_READING_KEYS)}."
             require(key in _READING_KEYS, f"There is no key 'reading.{key}'.{hint}")
@@ -52,6 +56,22 @@ class Spec(Recipe, frozen=True, forbid_unknown_fields=True, kw_only=True):
             is_share or isinstance(self.holdout, datetime.date | None),
             f"holdout must be a share between 0 and 1, or a date such as 2015-12-31, not {self.holdout!r}.",
         )
+
+    def _take_keywords(self) -> None:
+        """Accept options as `fit` does: a lone name for a list, a date as text, or edited bins for `binning`."""
+        usual = msgspec.structs.asdict(Recipe(target=self.target))
+        given = {k: v for k, v in self.options.items() if type(v) is not type(usual[k]) or v != usual[k]}
+        fields = msgspec.structs.asdict(Recipe.of(self.target, given))
+        places = self.data if isinstance(self.data, list | tuple) else [self.data]
+        require(all(isinstance(place, str | Path) for place in places), "data must be paths. Give a frame to .fit().")
+        fields["data"] = tuple(map(str, places))
+        if isinstance(self.holdout, str):
+            with suppress(ValueError):
+                fields["holdout"] = datetime.date.fromisoformat(self.holdout)
+        elif isinstance(self.holdout, int | float) and not self.holdout:
+            fields["holdout"] = None
+        for name, value in fields.items():
+            msgspec.structs.force_setattr(self, name, value)
 
     @classmethod
     def load(cls, path: PathLike) -> "Spec":
@@ -81,6 +101,7 @@ class Spec(Recipe, frozen=True, forbid_unknown_fields=True, kw_only=True):
     @classmethod
     def from_card(cls, card: Scorecard) -> "Spec":
         """The spec that the card was fitted with."""
+        require_card(card)
         others = [key for key in card.recipe if key not in cls.__struct_fields__]
         plain = bool(card.recipe) and not card.splits and not others
         require(plain, "This card was not made by a plain fit, so no spec can rebuild it.")

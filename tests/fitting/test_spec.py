@@ -128,3 +128,11 @@ def test_held_out_rows_are_not_fitted_on(loans, keys, first_month):
     alone = fc.fit(loans.join(held, on="x", how="anti", maintain_order="left"), "bad", time=keys.get("time"))
     assert to_json(msgspec.structs.replace(card, recipe=alone.recipe)) == to_json(alone)
     assert to_json(fc.Spec.from_table(tomllib.loads(fc.Spec.from_card(card).to_toml())).fit(loans)) == to_json(card)
+
+
+def test_a_spec_takes_options_as_fit_does(loans, tmp_path):
+    bins = fc.fit_bins(loans, target="bad", features=["x", "z"], weight="w").merge("x", 0, 1, note="Policy.")
+    for options in ({"bad": 1, "features": "code", "specials": {"code": 2}}, {"binning": bins, "keep": "z"}):
+        fc.Spec(target="bad", **options).save(tmp_path / "spec.toml")
+        assert fc.Spec.load(tmp_path / "spec.toml").fit(loans) == fc.fit(loans, target="bad", **options)
+    assert fc.Spec(holdout="2020-07-01", data="a.csv") == fc.Spec(holdout=datetime.date(2020, 7, 1), data=("a.csv",))
