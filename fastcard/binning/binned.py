@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fastcard.binning.rule import Rule
+from fastcard.binning.rule import Rule, missing_has_own_bin
 from fastcard.binning.woe import information, is_thin, weight_of_evidence
 from fastcard.errors import require
 
@@ -48,6 +48,8 @@ class Bin(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults
     """Too few rows, or one class only: the WOE is a cautious one."""
     neutral: bool = False
     """Set by the modeller to a WOE of 0, and so to no points."""
+    missing_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
+    """Of this bin's weight, if missing values share it with others."""
 
 
 class Binned(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -78,6 +80,13 @@ class Binned(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
         return np.array([b.woe for b in self.bins], np.float64)
 
     @property
+    def missing_weight(self) -> float:
+        if self.rule.missing is None:
+            return 0.0
+        held = self.bins[self.rule.missing]
+        return (held.goods + held.bads) * (1 if missing_has_own_bin(self.rule) else held.missing_share)
+
+    @property
     def iv_parts(self) -> NDArray[np.float64]:
         counts = self.counts
         return information(counts.goods, counts.bads, self.woe)
@@ -87,15 +96,23 @@ class Binned(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
         return float(self.iv_parts.sum())
 
 
-def weigh(name: str, rule: Rule, counts: Counts, neutral: Collection[int] = (), notes: Iterable[str] = ()) -> Binned:
-    """Give each bin its WOE. `counts` holds one entry per bin, with weights at a mean of 1."""
+def weigh(
+    name: str, rule: Rule, counts: Counts, neutral: Collection[int] = (), notes: Iterable[str] = (), missing: float = 0
+) -> Binned:
+    """Give each bin its WOE. `counts` holds one entry per bin, with weights at a mean of 1.
+
+    `missing` is the weight of missing values, which matters only if they share a bin.
+    """
     # Twelve digits leave out the noise of summing, so that shuffled rows give the same table.
     goods, bads = (np.array([float(f"{x:.12g}") for x in part]) for part in (counts.goods, counts.bads))
     thin = is_thin(counts.rows, counts.bad_rows)
     woe = weight_of_evidence(goods, bads, thin)
     woe[list(neutral)] = 0.0
     lines = zip(*(part.tolist() for part in (counts.rows, counts.bad_rows, goods, bads, woe, thin)), strict=True)
-    bins = tuple(Bin(*line, slot in neutral) for slot, line in enumerate(lines))
+    shares = [0.0] * rule.size
+    if missing and (at := rule.missing) is not None and not missing_has_own_bin(rule):
+        shares[at] = min(1.0, float(f"{missing / (goods[at] + bads[at]):.9g}"))
+    bins = tuple(Bin(*line, slot in neutral, shares[slot]) for slot, line in enumerate(lines))
     return Binned(name=name, rule=rule, bins=bins, notes=tuple(notes))
 
 

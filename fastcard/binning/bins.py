@@ -70,6 +70,7 @@ class Bins:
 
     def iv_by_bins(self, most: int = 10) -> pl.DataFrame:
         """The greatest IV in at most 1, 2 ... `most` bins besides missing and special ones: feature, bins, iv."""
+        require(type(most) is int, f"most must be a whole number of bins, not {most!r}.")
         return iv_curves(self.choices.values(), self.origin.weight_scale, most)
 
     def dropped(self) -> pl.DataFrame:

@@ -87,7 +87,8 @@ def choose(
             rule = method.rule(fine)
         except OptionError as error:
             raise OptionError(f"The manual bins of {name!r} do not fit: {error}") from None
-        binned = weigh(name, rule, fine.counts_under(rule), method.neutral_bins(name, rule), method.notes)
+        missing = 0.0 if (at := fine.rule.missing) is None else fine.counts.goods[at] + fine.counts.bads[at]
+        binned = weigh(name, rule, fine.counts_under(rule), method.neutral_bins(name, rule), method.notes, missing)
         charged = rule.size - 1.0 if method.spent is None else method.spent
         return Choice(binned, fine, plan, charged, plan.ordered_bins(rule))
     ladder, rungs = climb(name, fine, plan, weight_scale, by_period)

@@ -21,7 +21,7 @@ def is_list(value: object) -> bool:
 
 def finite_numbers(values: Iterable[object], option: str) -> tuple[float, ...]:
     given = list(values) if is_list(values) else [None]
-    sound = all(isinstance(value, Real) and math.isfinite(value) for value in given)
+    sound = all(isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value) for value in given)
     require(sound, f"{option} must be a list of finite numbers, not {values!r}.")
     return tuple(float(str(canonical(value))) for value in given)  # by way of text, so that Float32's 0.1 stays 0.1
 
@@ -49,14 +49,23 @@ class Manual(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field=
         places = [*(self.neutral if is_list(self.neutral) else [None]), *[self.missing] * (self.missing is not None)]
         numbered = all(isinstance(place, Integral) for place in places)
         require(numbered, "missing must be a bin's number, counted from 0, and neutral a list of such numbers.")
-        require(self.spent is None or 0 <= self.spent < math.inf, f"spent must be 0 or more, not {self.spent!r}.")
+        charged = self.spent is None or (isinstance(self.spent, Real) and 0 <= self.spent < math.inf)
+        require(charged, f"spent must be 0 or more, not {self.spent!r}.")
+        pairs = [list(pair) if is_list(pair) else [] for pair in (self.specials if is_list(self.specials) else [None])]
+        require(
+            all(len(pair) == 2 and isinstance(pair[0], Real) and isinstance(pair[1], Integral) for pair in pairs),
+            f"specials must be pairs of a code and its bin, not {self.specials!r}. "
+            "To give codes bins of their own, pass specials={column: codes} to the fit.",
+        )
+        notes = tuple(self.notes) if is_list(self.notes) else (self.notes,)
+        require(all(isinstance(note, str) for note in notes), f"notes must be text, not {self.notes!r}.")
         fields = {
             "missing": None if self.missing is None else int(self.missing),
             "cuts": finite_numbers(self.cuts, "cuts"),
             "groups": groups,
-            "specials": tuple((float(code), int(place)) for code, place in self.specials),
+            "specials": tuple((float(code), int(place)) for code, place in pairs),
             "neutral": tuple(sorted(set(map(int, self.neutral)))),
-            "notes": (self.notes,) if isinstance(self.notes, str) else tuple(self.notes),
+            "notes": notes,
         }
         for name, value in fields.items():
             msgspec.structs.force_setattr(self, name, value)

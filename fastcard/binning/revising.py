@@ -57,7 +57,8 @@ class Revision:
             for code, place in fine.rule.specials:
                 known = place is not None or code in choice.plan.specials
                 require(known, f"{self._name!r} never holds {number_text(code)}, so it cannot be a special code.")
-        binned = weigh(self._name, rule, fine.counts_under(rule), neutral, choice.binned.notes)
+        before = choice.binned
+        binned = weigh(self._name, rule, fine.counts_under(rule), neutral, before.notes, before.missing_weight)
         # Merging by eye does not undo the search that came before.
         return Choice(binned, fine, plan, max(choice.spent, rule.size - 1.0), plan.ordered_bins(rule))
 

@@ -142,6 +142,11 @@ class Groups(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True,
 Rule = Intervals | Groups
 
 
+def missing_has_own_bin(rule: Rule) -> bool:
+    shared = rule.special_slots.values() if isinstance(rule, Intervals) else ()
+    return rule.missing is not None and rule.missing >= rule.ordinary and rule.missing not in shared
+
+
 def _category_text(name: str) -> str:
     """Quote a category only where its label could be misread."""
     plain = name and name == name.strip() and "," not in name and '"' not in name and not name.endswith(MISSING)

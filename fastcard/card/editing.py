@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from fastcard.binning.binned import Binned
+from fastcard.binning.binned import Binned, weigh
 from fastcard.binning.bins import Bins
 from fastcard.binning.choose import Choice
 from fastcard.binning.fine import Fine
@@ -38,6 +38,11 @@ def _choice(card: "Scorecard", feature: Feature) -> Choice:
     """A card keeps no finer counts, so its own bins stand in for the fine ones."""
     name, rule = feature.name, feature.rule
     binned = Binned(name=name, rule=rule, bins=feature.bins, notes=feature.notes)
+    if card.splits and card.development.weight is not None:
+        # A segment's weights have a mean of 1 over the whole book, and those of bins over their own rows.
+        counts, neutral = binned.counts, [place for place, b in enumerate(binned.bins) if b.neutral]
+        factor = counts.rows.sum() / (counts.goods + counts.bads).sum()
+        binned = weigh(name, rule, counts.scaled(factor), neutral, binned.notes, binned.missing_weight * factor)
     if isinstance(rule, Intervals):
         plan = Plan(Manual.of(binned), tuple(code for code, _ in rule.specials))
     else:

@@ -69,9 +69,9 @@ def _term(choice: Choice, counted: Counted, weight_scale: float) -> Term:
 
 def _drift(choice: Choice, by_period: NDArray[np.float64]) -> float:
     """Periods of under 100 rows are passed over: chance alone would give them a large PSI."""
-    from fastcard.validation.drift import psi
+    from fastcard.validation.drift import psi_of_bins
 
     rule = choice.binned.rule
     tables = [np.bincount(choice.fine.bins_under(rule), period.sum(axis=1), rule.size) for period in by_period]
     whole = np.sum(tables, axis=0)
-    return max((psi(whole, table) or 0.0 for table in tables if table.sum() >= 100), default=0.0)
+    return max((psi_of_bins(whole, table) or 0.0 for table in tables if table.sum() >= 100), default=0.0)

@@ -13,6 +13,7 @@ from fastcard.data.canonical import canonical
 from fastcard.data.table import Data
 from fastcard.errors import DataError
 from fastcard.progress import stage
+from fastcard.validation.arguments import checked
 from fastcard.validation.bands import BandChoice, band_cuts
 from fastcard.validation.cutoffs import best_cutoff, cutoff_table
 from fastcard.validation.grouping import by_value
@@ -44,6 +45,7 @@ class Cutoffs(Result, frozen=True, eq=False):
         ]
 
 
+@checked
 def cutoffs(
     card: Scorecard,
     data: "Data | None" = None,
@@ -87,6 +89,7 @@ class GroupResults(Result, frozen=True, eq=False):
         ]
 
 
+@checked
 def by_group(
     card: Scorecard,
     data: Data,

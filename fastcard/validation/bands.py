@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from fastcard.errors import require
+from fastcard.validation.arguments import checked
 from fastcard.validation.ranking import ROUNDING
 from fastcard.validation.samples import Floats, numbers
 from fastcard.validation.score_counts import Direction, ScoreCounts
@@ -27,6 +28,7 @@ def even_splits(ascending_weight: Floats, parts: int) -> NDArray[np.intp]:
     return np.unique(middles.searchsorted(np.arange(1, parts) / parts + ROUNDING).clip(1, len(running) - 1))
 
 
+@checked
 def band_cuts(counts: ScoreCounts, bands: BandChoice = 10) -> Floats:
     """The ascending cuts of right-closed bands, (a, b].
 
@@ -75,6 +77,7 @@ class Bands:
         return {"band": np.arange(1, len(self) + 1), "lower": edges[:-1][::step], "upper": edges[1:][::step]}
 
 
+@checked
 def gains(counts: ScoreCounts, bands: BandChoice = 10) -> pl.DataFrame:
     """Bad rate, lift and captured shares by band, riskiest first. Rates and shares are weighted; rows are not."""
     banded = Bands.of(counts, bands)
@@ -102,6 +105,7 @@ def gains(counts: ScoreCounts, bands: BandChoice = 10) -> pl.DataFrame:
     )
 
 
+@checked
 def kendall_tau(counts: ScoreCounts, bands: BandChoice = 10) -> float | None:
     """Tau-b between the bands' order and their bad rates: 1 if each riskier band is worse, -1 if each is better.
 

@@ -18,8 +18,8 @@ from fastcard.card.scoring import commonest
 from fastcard.data.table import Data
 from fastcard.errors import OptionError, listing, require
 from fastcard.progress import stage
-from fastcard.validation.bands import Bands, band_cuts
-from fastcard.validation.drift import outer_cuts, psi
+from fastcard.validation.development import development_counts
+from fastcard.validation.drift import psi_of_bins, stability_bands
 from fastcard.validation.score_counts import ScoreCounts
 
 _SHOWN_VALUES = 5
@@ -118,7 +118,6 @@ def _naming_output(out: PathLike) -> Iterator[None]:
 
 def _score_psi(card: Scorecard, scores: ScoreCounts) -> float | None:
     """The index of `drift.score_stability`, without the status that needs SciPy."""
-    developed = card.development.scores
-    expected = ScoreCounts.distribution(developed.score, np.add(developed.goods, developed.bads))
-    bands = Bands(np.union1d(band_cuts(expected, 10), outer_cuts(expected, scores)), "safer")
-    return psi(*(bands.sums(side, side.weight)[0] for side in (expected, scores)))
+    expected = development_counts(card)
+    bands = stability_bands(expected, scores, 10)
+    return psi_of_bins(*(bands.sums(side, side.weight)[0] for side in (expected, scores)))

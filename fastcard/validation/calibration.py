@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from fastcard.errors import DataError, require
+from fastcard.validation.arguments import checked
 from fastcard.validation.bands import BandChoice, Bands
 from fastcard.validation.samples import Floats
 from fastcard.validation.score_counts import ScoreCounts
@@ -46,6 +47,7 @@ def _effective_rows(goods: Floats, bads: Floats, goods_squared: Floats, bads_squ
     return ratio(goods + bads, (1 - pd) * of_bad + pd * of_good)
 
 
+@checked
 def calibration(counts: ScoreCounts, bands: BandChoice = 10) -> pl.DataFrame:
     """Predicted against observed bad rate by band, riskiest first, with the tests for a rating grade.
 
@@ -86,6 +88,7 @@ class HosmerLemeshow(msgspec.Struct, frozen=True):
     not_defined: str | None = None
 
 
+@checked
 def hosmer_lemeshow(counts: ScoreCounts, bands: BandChoice = 10, *, holdout: bool = False) -> HosmerLemeshow:
     """The chi-square test of predicted against observed bads over the bands that have rows.
 
@@ -108,6 +111,7 @@ def hosmer_lemeshow(counts: ScoreCounts, bands: BandChoice = 10, *, holdout: boo
     return HosmerLemeshow(statistic, df, float(chdtrc(df, statistic)))
 
 
+@checked
 def log_odds_shift(counts: ScoreCounts, bad_rate: float, *, oversampled: bool = False) -> float | None:
     """What to add to every log-odds of good, so that the mean pd becomes `bad_rate`. Positive makes scores safer.
 

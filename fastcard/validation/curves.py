@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.errors import require
+from fastcard.validation.arguments import checked
 from fastcard.validation.cutoffs import all_cutoffs, declined_sums
 from fastcard.validation.ranking import ROUNDING, gini, ks
 from fastcard.validation.samples import Floats
@@ -42,16 +43,19 @@ def _curve(counts: ScoreCounts, max_points: int | None, **columns: str) -> pl.Da
     return frame(cutoff=all_cutoffs(counts)[kept], **{name: every[source][kept] for name, source in columns.items()})
 
 
+@checked
 def roc_curve(counts: ScoreCounts, *, max_points: int | None = None) -> pl.DataFrame:
     """The shares of goods and of bads that each cut-off declines. It has no rows without both classes."""
     return _curve(counts, max_points, false_positive_rate="goods", true_positive_rate="bads")
 
 
+@checked
 def cap_curve(counts: ScoreCounts, *, max_points: int | None = None) -> pl.DataFrame:
     """The cumulative accuracy profile: the share of bads found in the riskiest share of all rows."""
     return _curve(counts, max_points, cumulative_share="all", cumulative_bads="bads")
 
 
+@checked
 def ks_curve(counts: ScoreCounts, *, max_points: int | None = None) -> pl.DataFrame:
     """The declined shares and the gap between them. Thinning keeps the widest gap."""
     return _curve(
@@ -59,6 +63,7 @@ def ks_curve(counts: ScoreCounts, *, max_points: int | None = None) -> pl.DataFr
     )
 
 
+@checked
 def ks_threshold(counts: ScoreCounts) -> float | None:
     """The most lenient cut-off at which the gap is widest. None if no cut-off opens a gap."""
     if abs(ks(counts) or 0.0) <= ROUNDING:
@@ -66,6 +71,7 @@ def ks_threshold(counts: ScoreCounts) -> float | None:
     return float(all_cutoffs(counts)[_ks_point(counts, _declined_share(counts.bads) - _declined_share(counts.goods))])
 
 
+@checked
 def accuracy_ratio(counts: ScoreCounts) -> float | None:
     """The area between the CAP curve and the diagonal, over that of a perfect score. It is identical to Gini."""
     return gini(counts)

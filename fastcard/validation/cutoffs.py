@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from fastcard.errors import DataError, require
+from fastcard.validation.arguments import checked
 from fastcard.validation.bands import even_splits
 from fastcard.validation.ranking import ROUNDING
 from fastcard.validation.samples import Flags, Floats, Sample, numbers
@@ -61,6 +62,7 @@ def _chosen_cutoffs(counts: ScoreCounts, cutoffs: int | ArrayLike | None) -> Flo
     return counts.ascending(np.unique(numbers(cutoffs, "cutoffs", missing=True).astype(np.float64)))
 
 
+@checked
 def cutoff_table(
     counts: ScoreCounts, cutoffs: int | ArrayLike | None = 20, *, gain: float | None = None, loss: float | None = None
 ) -> pl.DataFrame:
@@ -96,6 +98,7 @@ def cutoff_table(
     return frame(**columns, not_defined=reasons(*cases, size=len(chosen)))
 
 
+@checked
 def best_cutoff(counts: ScoreCounts, *, gain: float, loss: float) -> float | None:
     """The most profitable cut-off, and the most lenient of equals. Without outcomes, profit is expected from pd."""
     _check_stakes(gain, loss)
@@ -127,6 +130,7 @@ class Confusion(msgspec.Struct, frozen=True):
     not_defined: str | None
 
 
+@checked
 def confusion(counts: ScoreCounts, cutoff: float) -> Confusion:
     if not counts.has_outcomes:
         raise DataError("A confusion matrix needs outcomes, and this table has none. Use cutoff_table for approvals.")
@@ -148,6 +152,7 @@ def confusion(counts: ScoreCounts, cutoff: float) -> Confusion:
     )
 
 
+@checked
 def matching_cutoff(counts: ScoreCounts, approval_rate: float) -> float | None:
     """The cut-off whose approval rate is nearest to the one given, and the more lenient of two equally near."""
     require(0 <= approval_rate <= 1, f"approval_rate must lie between 0 and 1, not {approval_rate}.")
@@ -166,6 +171,7 @@ class SwapSets(msgspec.Struct, frozen=True):
     totals: pl.DataFrame
 
 
+@checked
 def swap_sets(
     bad: ArrayLike | None,
     old: ArrayLike,

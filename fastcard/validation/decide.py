@@ -3,7 +3,7 @@
 from fastcard.validation.approvals import Cutoffs, GroupResults, by_group, cutoffs
 from fastcard.validation.grades import Grades, grades
 from fastcard.validation.recalibration import recalibrate
-from fastcard.validation.two_cards import PairedTest, Swaps, compare, swap_sets
+from fastcard.validation.two_cards import PairedTest, Swaps, compare_auc, swap_sets
 
 __all__ = [
     "Cutoffs",
@@ -12,7 +12,7 @@ __all__ = [
     "PairedTest",
     "Swaps",
     "by_group",
-    "compare",
+    "compare_auc",
     "cutoffs",
     "grades",
     "recalibrate",

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastcard.errors import require
+from fastcard.validation.arguments import checked
 from fastcard.validation.ordering import dense_ranks
 from fastcard.validation.ranking import ROUNDING, auc
 from fastcard.validation.samples import Flags, Floats, Sample
@@ -70,6 +71,7 @@ def _std_error(*spreads: Floats) -> tuple[float, None] | tuple[None, str]:
     return (math.sqrt(variance), None) if variance > ROUNDING**2 else (None, "the ranks show no variation")
 
 
+@checked
 def auc_interval(counts: ScoreCounts, *, level: float = 0.95) -> AucInterval:
     """AUC with DeLong's standard error and a normal interval, held within 0 and 1."""
     reach, area = quantile(level), auc(counts)
@@ -94,6 +96,7 @@ def _row_placements(bad: Flags, risk: NDArray[Any], weight: Floats | None) -> tu
     return area, np.column_stack(placements(counts)).ravel().take(2 * entry + bad)
 
 
+@checked
 def compare_auc(
     bad: ArrayLike, first: ArrayLike, second: ArrayLike, weight: ArrayLike | None = None, *, level: float = 0.95
 ) -> AucComparison:

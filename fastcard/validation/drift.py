@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from fastcard.errors import DataError, require
+from fastcard.validation.arguments import checked
 from fastcard.validation.bands import BandChoice, Bands, band_cuts
 from fastcard.validation.ranking import ROUNDING
 from fastcard.validation.samples import Floats, Sample, amounts, numbers, same_length
@@ -23,7 +24,7 @@ WATCH, ACT = 0.10, 0.25
 EMPTY_SHARE = 1e-4  # stands in for a share of zero, whose logarithm is infinite
 SIGNIFICANCE = 0.01  # strict, because a monitor tests many features in many periods
 FEWEST_ROWS = 20
-MOST_BINS = 200
+_SURELY_BINS, _SURELY_RAW = 25, 200
 BEYOND_RANGE = 0.05  # this share of new scores outside the old range earns a band of its own
 
 
@@ -52,7 +53,7 @@ def _aligned(expected: PerBin, actual: PerBin) -> tuple[list[Any] | None, Floats
         before, after = amounts(expected, "expected"), amounts(actual, "actual")
         same_length(expected=before, actual=after)
     except DataError as error:
-        raise DataError(f"{error} PSI takes a count or share per bin; for raw values use psi_of_samples.") from None
+        raise DataError(f"{error} This takes a count or share per bin; for raw values use psi_of_samples.") from None
     return keys, before, after
 
 
@@ -117,18 +118,33 @@ def _stability(bins: Mapping[str, Any], expected: Floats, actual: Floats, sizes:
     return Stability(table=table, **{name: line[0] for name, line in found.items()})
 
 
-def psi(expected: PerBin, actual: PerBin) -> float | None:
-    """The population stability index of two sets of counts or shares per bin. None if either is all zero.
-
-    Columns are matched by position, and dicts by key. For raw scores, use `psi_of_samples`.
-    """
-    keys, before, after = _aligned(expected, actual)
-    if keys is None and len(before) > MOST_BINS:
-        raise DataError(
-            f"PSI takes a count or share per bin, and {len(before):,} values look like raw scores: use psi_of_samples. "
-            f"Give more than {MOST_BINS} real bins as dicts."
-        )
+def psi_of_bins(expected: PerBin, actual: PerBin) -> float | None:
+    """PSI of counts or shares per bin: columns are matched by position, dicts by key. None if either is all zero."""
+    _, before, after = _aligned(expected, actual)
     return float(psi_terms(before, after).sum()) if before.any() and after.any() else None
+
+
+def psi(expected: PerBin | ScoreCounts, actual: PerBin | ScoreCounts) -> float | None:
+    """The population stability index, of counts or shares per bin or of raw values, where it is plain which.
+
+    Bins are dicts, columns of at most 25 entries, or shares that add up to 1. Raw values are columns of over 200.
+    What lies between is refused: `psi_of_bins` and `psi_of_samples` take any length.
+    """
+    if isinstance(expected, Mapping) or isinstance(actual, Mapping):
+        return psi_of_bins(expected, actual)  # type: ignore[arg-type]
+    if isinstance(expected, ScoreCounts) or isinstance(actual, ScoreCounts):
+        return score_stability(expected, actual).psi
+    sides = numbers(expected, "expected", missing=True), numbers(actual, "actual", missing=True)
+    shorter, longer = sorted(map(len, sides))
+    tallied = any(getattr(side, "name", None) in ("count", "proportion") for side in (expected, actual))
+    if longer <= _SURELY_BINS or tallied or all(abs(side.sum() - 1) < 1e-6 for side in sides):
+        return psi_of_bins(expected, actual)
+    if longer <= _SURELY_RAW or 0 < shorter <= _SURELY_BINS:
+        raise DataError(
+            f"Columns of {len(sides[0]):,} and {len(sides[1]):,} numbers could be raw values, or counts per bin. "
+            "Say which, by calling psi_of_samples or psi_of_bins."
+        )
+    return psi_of_samples(*sides)
 
 
 def _size(counts: Floats, rows: float | None, name: str) -> float:
@@ -139,6 +155,7 @@ def _size(counts: Floats, rows: float | None, name: str) -> float:
     return float(rows)
 
 
+@checked
 def stability(
     expected: PerBin, actual: PerBin, *, expected_rows: float | None = None, actual_rows: float | None = None
 ) -> Stability:
@@ -153,11 +170,12 @@ def _with_missing(values: ScoreCounts | ArrayLike, name: str, higher_is: Directi
     if isinstance(values, ScoreCounts):
         return values, 0
     array = numbers(values, name, missing=True)
-    present = np.nan_to_num(array[~np.isnan(array)])  # infinities become the largest floats
+    finite = np.isfinite(array).all()
+    present = array if finite else np.nan_to_num(array[~np.isnan(array)])  # infinities become the largest floats
     return ScoreCounts.distribution(present, higher_is=higher_is), len(array) - len(present)
 
 
-def outer_cuts(expected: ScoreCounts, actual: ScoreCounts) -> list[float]:
+def _outer_cuts(expected: ScoreCounts, actual: ScoreCounts) -> list[float]:
     """Without these, scores that left the old range altogether would hide in its outer bands."""
     if not (len(expected) and len(actual)):
         return []
@@ -171,7 +189,7 @@ def outer_cuts(expected: ScoreCounts, actual: ScoreCounts) -> list[float]:
 def stability_bands(expected: ScoreCounts, actual: ScoreCounts, bands: BandChoice) -> Bands:
     cuts = band_cuts(expected, bands)
     if bands is None or isinstance(bands, int | np.integer):
-        cuts = np.union1d(cuts, outer_cuts(expected, actual))
+        cuts = np.union1d(cuts, _outer_cuts(expected, actual))
     return Bands(cuts, expected.higher_is)
 
 
@@ -214,6 +232,7 @@ class Migration(msgspec.Struct, frozen=True):
         return self.table.pivot("to_band", index="from_band", values="share_of_band")
 
 
+@checked
 def migration(
     before: ArrayLike,
     after: ArrayLike,

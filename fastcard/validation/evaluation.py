@@ -13,16 +13,17 @@ from fastcard.data.outcome import Role
 from fastcard.data.table import Data
 from fastcard.errors import require
 from fastcard.progress import stage
+from fastcard.validation.arguments import checked
 from fastcard.validation.bands import BandChoice, band_cuts, gains, kendall_tau
 from fastcard.validation.calibration import HosmerLemeshow, brier, calibration, hosmer_lemeshow, mean_pd
 from fastcard.validation.delong import auc_interval
 from fastcard.validation.development import development_counts
 from fastcard.validation.ranking import ks
-from fastcard.validation.results import Result, figure, set_aside_lines
+from fastcard.validation.results import figure, set_aside_lines
 from fastcard.validation.rows import BAD_ROW, Rows, left_open, require_card
 from fastcard.validation.samples import Floats
 from fastcard.validation.score_counts import ScoreCounts
-from fastcard.validation.separation import AucReading, KsReading, separation
+from fastcard.validation.separation import Separation, separation
 from fastcard.validation.tables import ratio
 from fastcard.validation.tally import UNSEEN, UNSEEN_BIN, tally
 
@@ -33,7 +34,7 @@ PERFORMANCE = {
 }
 
 
-class Evaluation(Result, frozen=True, eq=False, kw_only=True):
+class Evaluation(Separation, frozen=True, eq=False, kw_only=True):
     """`not_defined` gives the reason for each figure that is None. Any `fc.metrics` function takes `counts`."""
 
     sample: Literal["development", "data"]
@@ -42,21 +43,9 @@ class Evaluation(Result, frozen=True, eq=False, kw_only=True):
     weight: str | None
     bad_rate: float | None
     expected_bad_rate: float | None
-    auc: float | None
-    auc_std_error: float | None
-    auc_low: float | None
-    auc_high: float | None
-    gini: float | None
-    ks: float | None
-    ks_threshold: float | None
-    divergence: float | None
-    auc_reading: AucReading
-    ks_reading: KsReading
-    backwards: bool
     kendall_tau: float | None
     brier: float | None
     hosmer_lemeshow: HosmerLemeshow
-    not_defined: dict[str, str]
     set_aside: dict[str, int]
     statuses: pl.DataFrame
     unseen_rows: int
@@ -70,20 +59,13 @@ class Evaluation(Result, frozen=True, eq=False, kw_only=True):
 
     def sections(self) -> list[str | tuple[str, pl.DataFrame]]:
         why, test = self.not_defined, self.hosmer_lemeshow
-        auc, gap = figure(self.auc, why.get("auc")), figure(self.ks, why.get("ks"))
-        if self.auc is not None:
-            span = f"{self.auc_low:.4f} to {self.auc_high:.4f}" if self.auc_low is not None else "not defined"
-            auc, gap = f"{auc}, {self.auc_reading} (95% interval {span})", f"{gap}, {self.ks_reading}"
         bands = self.gains.select("band", "lower", "upper", "rows", "bad_rate", "lift", "cumulative_bads")
         tested = self.calibration.select("predicted", "jeffreys_p", "not_defined")
         return [
             f"{'Development rows' if self.sample == 'development' else 'Rows'}: {self.rows:,} ({self.bad_rows:,} bad)"
             + ("" if self.weight is None else f", weighted by {self.weight!r}"),
             *set_aside_lines(self.set_aside),
-            f"AUC: {auc}",
-            f"Gini: {figure(self.gini, why.get('gini'))}",
-            f"KS: {gap}",
-            *["The score runs backwards: bads score higher than goods."] * self.backwards,
+            *super().sections(),
             f"Bad rate: {figure(self.bad_rate, form='.2%')}, expected {figure(self.expected_bad_rate, form='.2%')}",
             f"Brier score: {figure(self.brier, why.get('brier'))}",
             f"Hosmer-Lemeshow p-value: {figure(test.p_value, test.not_defined)}",
@@ -93,6 +75,7 @@ class Evaluation(Result, frozen=True, eq=False, kw_only=True):
         ]
 
 
+@checked
 def evaluate(
     card: Scorecard,
     data: "Data | None" = None,

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from fastcard.card.parts import Feature
+from fastcard.binning.rule import MISSING, missing_has_own_bin
 from fastcard.validation.development import segment_shares
 from fastcard.validation.drift import SIGNIFICANCE, psi_terms, verdicts
 from fastcard.validation.samples import Floats
-from fastcard.validation.slots import missing_has_own_bin
 from fastcard.validation.tables import ratio
 from fastcard.validation.tally import UNSEEN_BIN, Tally
 
@@ -50,7 +49,7 @@ def feature_drift(found: Tally) -> FeatureDrift:
     bins: dict[str, list[Any]] = defaultdict(list)
 
     def record(segment: str | None, name: str, labels: list[str], old: Floats, new: Floats, **more: Any) -> None:
-        shown = len(labels) - (segment is not None and not new[0, -1])
+        shown = len(labels) - (not new[0, -1])
         columns: dict[str, Any] = {"bin": labels, "psi": psi_terms(old, new[0]), "points": more.pop("points", None)}
         columns |= {"expected": ratio(old, old.sum()), "actual": ratio(new[0], new[0].sum())}
         _extend(bins, _BINS, shown, {key: v if v is None else v[:shown] for key, v in columns.items()}, segment, name)
@@ -58,25 +57,32 @@ def feature_drift(found: Tally) -> FeatureDrift:
 
     if card.splits:
         all_sizes = np.nan_to_num(ratio(segment_weight.sum(axis=1) ** 2, squared.sum(axis=1)))
-        judged = verdicts(shares, segment_weight, old_size, all_sizes, level)
-        record(None, MIX, list(places), shares, segment_weight, **judged)
-    for segment, feature, _, weight, missing in found.features():
+        strays, old = _with_total(found.strays()), np.append(shares, 0.0)
+        new = np.column_stack([_less(segment_weight, strays), strays.sum(axis=1)])
+        judged = verdicts(old, new, old_size, all_sizes, level)
+        record(None, MIX, [*places, UNSEEN_BIN], old, new, unseen_rate=ratio(new[:, -1], new.sum(axis=1)), **judged)
+    for segment, feature, _, weight, by_kind in found.features():
         old, new = np.array([*(b.goods + b.bads for b in feature.bins), 0.0]), _with_total(weight.sum(axis=1))
-        place, total, points = (
-            places[segment.name],
-            new.sum(axis=1),
-            np.array(feature.slot_points(card.fallback), float),
-        )
+        labels, points = [*feature.rule.labels(), UNSEEN_BIN], np.array(feature.slot_points(card.fallback), float)
+        place, total, missing = places[segment.name], new.sum(axis=1), _with_total(by_kind).sum(axis=1)
+        if (shared := feature.rule.missing) is not None and not missing_has_own_bin(feature.rule):
+            # Values that turn into gaps within one bin change no score, but the population has moved all the same.
+            old, new = _parted(old, shared, np.array(feature.missing_weight)), _parted(new, shared, missing)
+            labels[shared], points = (
+                labels[shared].removesuffix(f" or {MISSING}"),
+                np.insert(points, -1, points[shared]),
+            )
+            labels.insert(-1, MISSING)
         record(
             segment.name,
             feature.name,
-            [*feature.rule.labels(), UNSEEN_BIN],
+            labels,
             old,
             new,
             points=points,
             points_shift=ratio(new @ points, total) - old @ points / old.sum(),
-            missing_rate=ratio(_with_total(missing).sum(axis=1), total),
-            development_missing_rate=np.full(len(new), _development_missing_rate(feature, old)),
+            missing_rate=ratio(missing, total),
+            development_missing_rate=np.full(len(new), feature.missing_weight / old.sum()),
             unseen_rate=ratio(new[:, -1], total),
             **verdicts(old, new, old_size * shares[place], sizes[:, place], level),
         )
@@ -87,10 +93,16 @@ def _with_total(by_group: Floats) -> Floats:
     return np.concatenate([by_group.sum(axis=0, keepdims=True), by_group])
 
 
-def _development_missing_rate(feature: Feature, weights: Floats) -> float:
-    """A card counts rows by bin, so missing values that share a bin cannot be told from the rest of it."""
-    known = feature.rule.missing is None or missing_has_own_bin(feature.rule)
-    return float(weights[feature.rule.missing_slot] / weights.sum()) if known else np.nan
+def _less(whole: Floats, part: Floats) -> Floats:
+    """What rounding leaves of a whole would count as a bin with rows."""
+    return np.where(whole - part > 1e-8 * whole, whole - part, 0.0)
+
+
+def _parted(weights: Floats, shared: int, missing: Floats) -> Floats:
+    """With the missing values of a shared bin in a place of their own, before the fallback."""
+    parted = np.insert(weights, -1, missing, axis=-1)
+    parted[..., shared] = _less(weights[..., shared], missing)
+    return parted
 
 
 def _extend(

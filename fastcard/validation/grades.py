@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Mapping
 from itertools import pairwise
+from numbers import Real
 from typing import Unpack
 
 import numpy as np
@@ -13,6 +14,7 @@ from fastcard.card.scorecard import Scorecard
 from fastcard.data.columns import column
 from fastcard.data.table import Data
 from fastcard.errors import listing, require
+from fastcard.validation.arguments import checked
 from fastcard.validation.bands import MOST_BANDS
 from fastcard.validation.calibration import calibration, pd_of
 from fastcard.validation.results import Result, set_aside_lines
@@ -50,6 +52,7 @@ class Grades(Result, frozen=True, eq=False):
         return [*set_aside_lines(self.set_aside), ("Grades", self.table.drop("low", "high", "rows_with_outcome"))]
 
 
+@checked
 def grades(
     card: Scorecard,
     scale: Mapping[str, float],
@@ -67,6 +70,9 @@ def grades(
     require(isinstance(scale, Mapping), "Give the master scale as a dict from each grade to its highest pd.")
     require(0 < len(scale) < MOST_BANDS, f"A master scale needs from 1 to {MOST_BANDS - 1} grades, not {len(scale)}.")
     require(all(isinstance(name, str) for name in scale), f"Grades must be named by text, unlike {listing(scale)}.")
+    for given in (scale, {} if pd is None else pd):
+        numeric = isinstance(given, Mapping) and all(isinstance(value, Real) for value in given.values())
+        require(numeric, f"Each grade's pd must be a number, in a dict by grade, unlike {given!r}.")
     names = sorted(scale, key=scale.__getitem__)
     limits = [float(scale[name]) for name in names]
     rising = all(low < high for low, high in pairwise([0, *limits])) and limits[-1] == 1

@@ -4,7 +4,7 @@ import datetime
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, NamedTuple, Protocol, get_args
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from fastcard.data.categories import CategoryMap, unspelled
 from fastcard.data.columns import column, match_column
 from fastcard.data.readings import Date
 from fastcard.data.typed import date_column, naming_faults
-from fastcard.errors import DataError, require
+from fastcard.errors import DataError
 from fastcard.validation.rows import Rows
 from fastcard.validation.samples import Integers
 
@@ -85,7 +85,6 @@ class Periods:
 
 
 def by_period(rows: Rows, time: str, date: Date, period: Period) -> Grouping:
-    require(period in get_args(Period), f"period must be day, week, month, quarter or year, not {period!r}.")
     return Grouping(date_column(rows.table, time, date).alias(KEY), {time: date}, Periods(time, period))
 
 

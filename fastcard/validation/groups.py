@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from fastcard.errors import DataError, listing, require
+from fastcard.validation.arguments import checked
 from fastcard.validation.bands import BandChoice, band_cuts
 from fastcard.validation.calibration import calibration
 from fastcard.validation.cutoffs import cutoff_table
@@ -19,8 +20,8 @@ FEWEST_ROWS = 30  # a smaller group is not the default reference: by luck alone 
 
 
 def _check(groups: Mapping[Any, ScoreCounts]) -> None:
-    if not groups:
-        raise DataError("There are no groups. Give a dict with a ScoreCounts for each.")
+    if not (isinstance(groups, Mapping) and groups and all(isinstance(c, ScoreCounts) for c in groups.values())):
+        raise DataError("There are no groups to compare. Give a dict with a ScoreCounts for each.")
     if len({counts.higher_is for counts in groups.values()}) > 1:
         raise DataError("Some groups hold scores and others risks. Build every table in the same way.")
 
@@ -29,6 +30,7 @@ def _name(group: object) -> str | None:
     return None if group is None else str(group)
 
 
+@checked
 def approval_by_group(groups: Mapping[Any, ScoreCounts], cutoff: float, *, reference: object = None) -> pl.DataFrame:
     """Each group's approval rate at a cut-off, and its ratio to that of the reference group.
 

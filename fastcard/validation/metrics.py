@@ -13,7 +13,16 @@ from fastcard.validation.cutoffs import (
     swap_sets,
 )
 from fastcard.validation.delong import AucComparison, AucInterval, auc_interval, compare_auc
-from fastcard.validation.drift import Migration, Stability, migration, psi, psi_of_samples, score_stability, stability
+from fastcard.validation.drift import (
+    Migration,
+    Stability,
+    migration,
+    psi,
+    psi_of_bins,
+    psi_of_samples,
+    score_stability,
+    stability,
+)
 from fastcard.validation.groups import approval_by_group, calibration_by_group
 from fastcard.validation.ranking import auc, gini, ks
 from fastcard.validation.score_counts import ScoreCounts
@@ -56,6 +65,7 @@ __all__ = [
     "matching_cutoff",
     "migration",
     "psi",
+    "psi_of_bins",
     "psi_of_samples",
     "roc_curve",
     "score_stability",

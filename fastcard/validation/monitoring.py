@@ -13,6 +13,7 @@ from fastcard.data.readings import Date
 from fastcard.data.table import Data
 from fastcard.errors import require
 from fastcard.progress import stage
+from fastcard.validation.arguments import checked
 from fastcard.validation.bands import BandChoice, band_cuts
 from fastcard.validation.development import development_counts
 from fastcard.validation.drift import Status, score_stability, stability_bands, verdicts
@@ -23,6 +24,7 @@ from fastcard.validation.ranking import auc, ks
 from fastcard.validation.results import Result, figure, set_aside_lines
 from fastcard.validation.rows import Rows, has_column, require_card
 from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.separation import BACKWARDS, auc_reading
 from fastcard.validation.tables import defined, ratio
 from fastcard.validation.tally import Tally, tally
 
@@ -93,6 +95,7 @@ class Monitoring(Result, frozen=True, eq=False, kw_only=True):
             if self.auc is None
             else f"AUC: {self.auc:.4f} (development {figure(self.development_auc)}); KS: {figure(self.ks)} "
             f"(development {figure(self.development_ks)}); on {self.rows_with_outcome:,} rows with an outcome",
+            *[BACKWARDS] * (auc_reading(self.auc) == "backwards"),
             ("Findings", self.findings),
             ("Features", features.sort("psi", descending=True, nulls_last=True, maintain_order=True)),
             ("Periods", periods),
@@ -100,6 +103,7 @@ class Monitoring(Result, frozen=True, eq=False, kw_only=True):
         ]
 
 
+@checked
 def monitor(
     card: Scorecard,
     data: Data,
@@ -117,7 +121,6 @@ def monitor(
     The card's own time, outcome and weight columns are used if the data has them; False turns off time or weight.
     """
     stage("Scoring")
-    require(not time or isinstance(time, str), f"time= must name a column, or be False, not {time!r}.")
     require_card(card)
     own_time = card.development.time if time is None else None
     rows = Rows(card, data, "optional", [time or own_time], target=target, bad=bad, good=good, weight=weight)

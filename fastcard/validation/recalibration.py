@@ -7,11 +7,13 @@ from msgspec.structs import replace
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.table import Data
 from fastcard.errors import DataError, require
+from fastcard.validation.arguments import checked
 from fastcard.validation.calibration import log_odds_shift
 from fastcard.validation.rows import Labels
 from fastcard.validation.scored import scored
 
 
+@checked
 def recalibrate(
     card: Scorecard,
     bad_rate: float,
@@ -28,7 +30,6 @@ def recalibrate(
     and bads weighted to `bad_rate`, which undoes oversampling; `oversampled` turns that weighting on or off.
     With adjust="points" the base moves, so that the scale's odds stay true. With "pd" every score stays as it is.
     """
-    require(adjust in ("points", "pd"), f"adjust must be 'points' or 'pd', not {adjust!r}.")
     require(0 < bad_rate < 1, f"bad_rate must lie between 0 and 1, such as 0.03, not {bad_rate}.")
     oversampled = data is None if oversampled is None else oversampled
     every, known, _ = scored(card, data, "required" if oversampled else "unused", check_ranges, labels)

@@ -25,6 +25,7 @@ from fastcard.data.statuses import MOST_STATUSES, number, status
 from fastcard.data.table import Data, open_table
 from fastcard.data.typed import naming_faults, typed_columns
 from fastcard.errors import DataError, require
+from fastcard.validation.arguments import checked
 from fastcard.validation.samples import WEIGHT_RANGE, Flags, Floats
 
 Result = TypeVar("Result")
@@ -74,6 +75,7 @@ def has_column(name: str | None, present: Iterable[str]) -> bool:
 class Rows:
     """Where outcomes are required, rows without one are set aside, and a weighted card needs its weights."""
 
+    @checked
     def __init__(
         self,
         card: Scorecard,
@@ -87,7 +89,6 @@ class Rows:
         weight: str | Literal[False] | None = None,
     ) -> None:
         require_card(card)
-        require(not weight or isinstance(weight, str), f"weight= must name a column, or be False, not {weight!r}.")
         own = card.development
         self.required = outcomes == "required"
         self._insisted = self.required or any(given is not None for given in (target, bad, good))

@@ -2,16 +2,20 @@
 
 from typing import Literal, TypeAlias
 
-import msgspec
 import numpy as np
+import polars as pl
 
+from fastcard.validation.arguments import checked
 from fastcard.validation.curves import ks_threshold
 from fastcard.validation.delong import auc_interval
 from fastcard.validation.ranking import ROUNDING, ks
+from fastcard.validation.results import Result, figure
 from fastcard.validation.score_counts import ScoreCounts, effective_size
 
 AucReading: TypeAlias = Literal["strong", "usable", "weak", "backwards", "not defined"]
 KsReading: TypeAlias = Literal["good", "usable", "weak", "backwards", "not defined"]
+
+BACKWARDS = "The score runs backwards: bads rank as safer than goods."
 
 
 def auc_reading(auc: float | None) -> AucReading:
@@ -32,6 +36,7 @@ def ks_reading(ks: float | None) -> KsReading:
     return "good" if ks > 0.3 + ROUNDING else "usable" if ks >= 0.2 - ROUNDING else "weak"
 
 
+@checked
 def divergence(counts: ScoreCounts) -> float | None:
     """The squared gap between the classes' mean scores, over their mean variance. Negative if bads score safer.
 
@@ -51,13 +56,14 @@ def divergence(counts: ScoreCounts) -> float | None:
     return float(gap * abs(gap) / np.mean(variances)) if any(variances) else None
 
 
-class Separation(msgspec.Struct, frozen=True):
+class Separation(Result, frozen=True, eq=False, kw_only=True):
     """`not_defined` gives the reason for each field that is None."""
 
     auc: float | None
     auc_std_error: float | None
     auc_low: float | None
     auc_high: float | None
+    level: float
     gini: float | None
     ks: float | None
     ks_threshold: float | None
@@ -67,7 +73,21 @@ class Separation(msgspec.Struct, frozen=True):
     backwards: bool
     not_defined: dict[str, str]
 
+    def sections(self) -> list[str | tuple[str, pl.DataFrame]]:
+        why = self.not_defined
+        auc, gap = figure(self.auc, why.get("auc")), figure(self.ks, why.get("ks"))
+        if self.auc is not None:
+            span = f"{self.auc_low:.4f} to {self.auc_high:.4f}" if self.auc_low is not None else "not defined"
+            auc, gap = f"{auc}, {self.auc_reading} ({self.level:.0%} interval {span})", f"{gap}, {self.ks_reading}"
+        return [
+            f"AUC: {auc}",
+            f"Gini: {figure(self.gini, why.get('gini'))}",
+            f"KS: {gap}",
+            *[BACKWARDS] * self.backwards,
+        ]
 
+
+@checked
 def separation(counts: ScoreCounts, *, level: float = 0.95) -> Separation:
     interval, gap = auc_interval(counts, level=level), ks(counts)
     measures = {
@@ -83,6 +103,7 @@ def separation(counts: ScoreCounts, *, level: float = 0.95) -> Separation:
     reading = auc_reading(interval.auc)
     return Separation(
         **{name: value for name, (value, _) in measures.items()},
+        level=level,
         auc_reading=reading,
         ks_reading=ks_reading(gap),
         backwards=reading == "backwards",

@@ -9,17 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.binning.lookup import lookup
-from fastcard.binning.rule import Groups, Intervals, Rule
+from fastcard.binning.rule import Groups, Intervals, Rule, missing_has_own_bin
 from fastcard.card.scorecard import Scorecard
 from fastcard.card.scoring import Placed, Slots
 from fastcard.validation.samples import Floats
 
 _MOST_JOINT_CELLS = 2**15
-
-
-def missing_has_own_bin(rule: Rule) -> bool:
-    shared = rule.special_slots.values() if isinstance(rule, Intervals) else ()
-    return rule.missing is not None and rule.missing >= rule.ordinary and rule.missing not in shared
 
 
 def starts(card: Scorecard) -> list[int]:

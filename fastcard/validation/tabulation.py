@@ -16,7 +16,8 @@ from fastcard.data.infer import infer_date
 from fastcard.data.table import Data
 from fastcard.errors import require
 from fastcard.progress import stage
-from fastcard.validation.drift import psi
+from fastcard.validation.arguments import checked
+from fastcard.validation.drift import psi_of_bins
 from fastcard.validation.grouping import Period, by_period
 from fastcard.validation.results import Result, set_aside_lines
 from fastcard.validation.rows import Labels, Rows, has_column
@@ -44,6 +45,7 @@ class Tabulation(Result, frozen=True, eq=False, kw_only=True):
         return ["Each bin's counts are in .table.", *set_aside_lines(self.set_aside), ("Features", self.features)]
 
 
+@checked
 def tabulate(
     bins: Bins | Scorecard,
     data: Data,
@@ -74,11 +76,13 @@ def tabulate(
         weights = weights * (counts.sum() / weights.sum() if weights.any() else 1)
         shown = len(feature.bins) + bool(counts[..., -1].any())
         before = np.array([*(b.goods + b.bads for b in feature.bins), 0.0])
+        names, woes, developed = [*feature.rule.labels(), UNSEEN_BIN], [*feature.woe.tolist(), None], feature.iv
         for label, own_rows, own_weights in zip(found.labels, counts, weights, strict=True):
-            keys, figures = (segment.name, feature.name, label), list(_bin_lines(feature, own_rows, own_weights))
+            keys = segment.name, feature.name, label
+            figures = list(zip(names, *_bin_figures(own_rows, own_weights), woes, strict=True))
             lines += [(*keys, *line) for line in figures[:shown]]
-            iv = sum(line[-2] for line in figures)
-            summaries.append((*keys, int(own_rows.sum()), iv, feature.iv, psi(before, own_weights.sum(axis=0))))
+            iv, psi = sum(line[-2] for line in figures), psi_of_bins(before, own_weights.sum(axis=0))
+            summaries.append((*keys, int(own_rows.sum()), iv, developed, psi))
     unused = ["segment"] * (not card.splits) + ["period"] * (not dated)
     return Tabulation(
         table=pl.DataFrame(lines, _KEYS | _BINS, orient="row").fill_nan(None).drop(unused),
@@ -87,17 +91,19 @@ def tabulate(
     )
 
 
-def _bin_lines(feature: Feature, counts: Floats, weights: Floats) -> Iterator[tuple[Any, ...]]:
-    """A line of `_BINS` for each bin and for the fallback. Rows of one class have no WOE."""
+def _bin_figures(counts: Floats, weights: Floats) -> Iterator[list[Any]]:
+    """The columns of `_BINS` from rows to iv, for each bin and the fallback. Rows of one class have no WOE.
+
+    A neutral bin shows its WOE but adds no IV, as in development.
+    """
     (good_rows, bad_rows), (goods, bads) = counts.astype(np.int64), weights
     woe = iv = np.full(len(goods), np.nan)
     if goods.any() and bads.any():
         woe = weight_of_evidence(goods, bads, is_thin(good_rows + bad_rows, bad_rows))
-        iv = information(goods, bads, woe)
+        iv = information(goods, bads, np.where([*(b.neutral for b in feature.bins), False], 0.0, woe))
     both = goods + bads
     figures = good_rows + bad_rows, goods, bads, ratio(both, both.sum()), ratio(bads, both), woe, iv
-    names, before = [*feature.rule.labels(), UNSEEN_BIN], [*feature.woe.tolist(), None]
-    return zip(names, *(part.tolist() for part in figures), before, strict=True)
+    return (part.tolist() for part in figures)
 
 
 def _without_points(bins: Bins) -> Scorecard:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fastcard.binning.rule import missing_has_own_bin
 from fastcard.card.parts import Feature, Segment
 from fastcard.card.ranges import RangeCounts
 from fastcard.card.scorecard import MOST_TICKS, Scorecard
@@ -20,7 +21,7 @@ from fastcard.validation.grouping import KEY, Grouping, Parter
 from fastcard.validation.rows import BAD_ROW, GOOD_ROW, KINDS, OPEN_ROW, Census, Kept, Rows
 from fastcard.validation.samples import Floats, Integers
 from fastcard.validation.score_counts import ScoreCounts
-from fastcard.validation.slots import SlotCounter, missing_has_own_bin, starts
+from fastcard.validation.slots import SlotCounter, starts
 from fastcard.validation.sums import Sums
 
 UNSEEN = pl.Schema({"feature": pl.String(), "rows": pl.Int64(), "values": pl.String()})
@@ -40,6 +41,8 @@ class _Oddities:
     unseen_by_column: Counter[str]
     unseen: dict[str, Counter[str | None]]
     ranges: RangeCounts | None
+    strays: Counter[tuple[int, int]]
+    """By group key and segment, the weight of rows that only the fallback put in the segment."""
 
     def __add__(self, other: "_Oddities") -> "_Oddities":
         unseen = self.unseen | {
@@ -47,7 +50,7 @@ class _Oddities:
         }
         ranges = self.ranges and other.ranges and self.ranges.joined(other.ranges)
         by_column = self.unseen_by_column + other.unseen_by_column
-        return _Oddities(self.unseen_rows + other.unseen_rows, by_column, unseen, ranges)
+        return _Oddities(self.unseen_rows + other.unseen_rows, by_column, unseen, ranges, self.strays + other.strays)
 
 
 def _first_values(values: Counter[str | None]) -> Counter[str | None]:
@@ -101,6 +104,13 @@ class Tally:
         shape = len(self.groups), len(self.card.segments)
         cell = self.groups.searchsorted(self._keys >> _GROUP_SHIFT) * shape[1] + ((self._keys >> _SEGMENT_SHIFT) & 255)
         return np.array([np.bincount(cell, line, shape[0] * shape[1]).reshape(shape) for line in self._sums], float)
+
+    def strays(self) -> Floats:
+        """The weight of rows whose segment was chosen by a value with no bin: (groups, segments)."""
+        weights = np.zeros((len(self.groups), len(self.card.segments)))
+        for (key, segment), weight in self._oddities.strays.items():
+            weights[self.groups.searchsorted(key), segment] = weight
+        return weights
 
     def features(self) -> Iterator[FeatureSlots]:
         """Unless outcomes were required, every row is of the first kind, and `rows` repeats the weights."""
@@ -167,8 +177,20 @@ def _count(
         Counter({name: values.total() for name, values in unseen.items()}),
         {name: _first_values(values) for name, values in unseen.items()},
         scorer.range_check.count(frame) if scorer.card.ranges else None,
+        _strays(scorer.card, placed, kept.weight, groups, group),
     )
     return _score_sums(kept, placed, groups, group), slots, oddities
+
+
+def _strays(
+    card: Scorecard, placed: Placed, weight: Floats | None, groups: Integers, group: NDArray[np.uint16]
+) -> Counter[tuple[int, int]]:
+    strays = Counter[tuple[int, int]]()
+    fell = np.any([slots == split.rule.size for split, slots in zip(card.splits, placed.splits, strict=True)], axis=0)
+    for place, part in enumerate(placed.segments if fell.any() else ()):
+        sums = np.bincount(group[part.rows], (fell if weight is None else fell * weight)[part.rows])
+        strays.update({(int(groups[at]), place): sums[at] for at in np.flatnonzero(sums)})
+    return strays
 
 
 def _score_sums(kept: Kept, placed: Placed, groups: Integers, group: NDArray[np.uint16]) -> Sums:

@@ -135,9 +135,9 @@ def test_two_cards_agree_with_the_metrics_on_rows(weight):
     rows = with_scores(old, loans()).with_columns(new=new.score(loans())["score"])
     closed = rows.drop_nulls("bad")
     expected = fc.metrics.compare_auc(closed["bad"], -closed["score"], -closed["new"], weight and closed[weight])
-    result = fc.decide.compare(old, new, loans())
+    result = fc.decide.compare_auc(old, new, loans())
     assert (result.difference, result.std_error) == pytest.approx((expected.difference, expected.std_error), abs=1e-12)
-    assert fc.decide.compare(old, old, loans()).not_defined == "the ranks show no variation"
+    assert fc.decide.compare_auc(old, old, loans()).not_defined == "the ranks show no variation"
 
     swaps = fc.decide.swap_sets(old, new, loans(), old_cutoff=550)
     assert swaps.totals["share"][1] == pytest.approx(swaps.totals["share"][0], abs=0.01)
@@ -154,7 +154,7 @@ def test_tiny_samples_print_and_save(rows):
         fc.decide.grades(card, SCALE, frame),
         fc.decide.cutoffs(card, frame, gain=1, loss=4),
         fc.decide.swap_sets(card, card, frame, old_cutoff=550),
-        fc.decide.compare(card, card, frame),
+        fc.decide.compare_auc(card, card, frame),
         *([fc.decide.by_group(card, frame, "sex", cutoff=900)] if rows else []),
     ]
     for result in results:

@@ -6,7 +6,15 @@ import pytest
 from scipy import stats
 
 from fastcard.errors import DataError, OptionError
-from fastcard.validation.metrics import ScoreCounts, migration, psi, psi_of_samples, score_stability, stability
+from fastcard.validation.metrics import (
+    ScoreCounts,
+    migration,
+    psi,
+    psi_of_bins,
+    psi_of_samples,
+    score_stability,
+    stability,
+)
 
 
 def test_psi_is_the_symmetric_divergence_of_counts_or_shares():
@@ -71,8 +79,24 @@ def test_a_small_sample_shows_a_gross_shift_but_not_stability():
     assert stability([1000] * 10, [30] * 10).status == "stable"
 
 
+def test_psi_tells_raw_scores_from_bins():
+    random = np.random.default_rng(0)
+    before, after = random.normal(600, 40, 1000).round(), random.normal(560, 40, 1000).round()
+    for part in (after, after[:100]):
+        assert psi(before, part) == psi(ScoreCounts.of(None, before), part) == psi_of_samples(before, part) > 0.5
+    as_bins = stats.entropy(before, after) + stats.entropy(after, before)
+    counted = [pd.Series(side, name="count") for side in (before, after)]
+    for found in (psi_of_bins(before, after), psi(before / before.sum(), after / after.sum()), psi(*counted)):
+        assert found == pytest.approx(as_bins, abs=1e-12)
+
+
 def test_mistaken_input_is_refused():
-    for before, after in ((range(500), range(500)), ([1, 2], [1, 2, 3]), ([-0.3, 1.2], [0.1, 0.4])):
+    for before, after in (
+        (range(100), range(100)),
+        (range(500), [1, 2]),
+        ([1, 2], [1, 2, 3]),
+        ([-0.3, 1.2], [0.1, 0.4]),
+    ):
         with pytest.raises(DataError, match="psi_of_samples"):
             psi(before, after)
     with pytest.raises(DataError, match="indexes"):

@@ -57,7 +57,7 @@ def test_tasks_can_be_pickled(monkeypatch):
     calls = [
         lambda: fc.monitor(card, frame),
         lambda: fc.decide.by_group(card, frame, "sex", cutoff=550),
-        lambda: fc.decide.compare(card, fitted(("rate",)), frame),
+        lambda: fc.decide.compare_auc(card, fitted(("rate",)), frame),
         lambda: fc.migration(card, frame, frame, id="id"),
     ]
     expected = [call().to_json() for call in calls]

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
-from judged_books import fitted, loans, strict_json, with_scores
+from judged_books import STATUSES, fitted, loans, strict_json, with_scores
 from random_cards import feature, plain_card
 from sklearn.metrics import roc_auc_score
 
@@ -88,8 +88,45 @@ def test_missing_values_are_counted_whatever_their_bin():
         card, pl.DataFrame({"own": numbers, "shared": numbers, "never": ["a", "NA", None, "null", "z"]})
     )
     shown = result.features.select("missing_rate", "development_missing_rate", "unseen_rate")
-    assert shown.rows() == [(0.4, 0.5, 0), (0.4, None, 0), (0.4, 0, 0.6)]
-    assert result.bins.filter(feature="shared")["actual"].to_list() == [0.8, 0.2]
+    assert shown.rows() == [(0.4, 0.5, 0), (0.4, 0, 0), (0.4, 0, 0.6)]
+    assert result.bins.filter(feature="shared")["actual"].to_list() == [0.4, 0.2, 0.4]
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_gaps_that_grow_within_a_shared_bin_are_a_shift(weight):
+    frame = loans(8000).filter(pl.col("status") != "Open")
+    bins = fitted(weight=weight).bins().merge("income", 0, 1, 2, 3, "Missing")
+    card = fc.fit(frame, target="status", binning=bins)
+    same = line(fc.monitor(card, frame), "income")
+    assert same["development_missing_rate"] == pytest.approx(
+        np.average(frame["income"].is_null(), weights=weight and frame[weight])
+    )
+    assert same["psi"] == pytest.approx(0, abs=1e-12)
+    lost = frame.with_columns(
+        income=pl.when(pl.col("income") > bins.only("income").binned[0].rule.cuts[0]).then("income")
+    )
+    moved = line(fc.monitor(card, lost), "income")
+    assert (moved["status"], moved["points_shift"]) == ("act", pytest.approx(0, abs=1e-6))
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_a_new_value_of_the_segment_column_is_a_shift(weight):
+    options = {"features": ["rate", "income"], "weight": weight, "time": "applied", **STATUSES}
+    card = fc.fit_segments(loans(), by="sex", **options)
+    frame = loans(seed=2).with_columns(sex=pl.when(pl.col("id") % 5 == 0).then(pl.lit("x")).otherwise("sex"))
+    result = fc.monitor(card, frame)
+    assert result.status == line(result, "(segment mix)")["status"] == "act"
+    shares = [np.average(frame["sex"] == sex, weights=weight and frame[weight]) for sex in "fmx"]
+    assert result.bins.filter(feature="(segment mix)")["actual"].to_list() == pytest.approx(shares)
+    assert result.feature_periods.filter(feature="(segment mix)")["unseen_rate"].is_between(0.15, 0.25).all()
+    split = card.bins(card.segments[0].name).split("rate", 7.77, data=loans().filter(sex="f"))
+    assert 7.77 in split.only("rate").binned[0].rule.cuts
+
+
+def test_a_score_that_runs_backwards_is_called_that():
+    swapped = loans().with_columns(pl.col("status").replace({"Lost": "Paid", "Paid": "Lost"}))
+    assert "backwards" in repr(fc.monitor(fitted(), swapped))
+    assert "backwards" not in repr(fc.monitor(fitted(), loans()))
 
 
 def test_what_scoring_refuses_is_reported():

@@ -54,3 +54,10 @@ def test_one_class_or_no_rows_give_no_woe():
     assert fc.tabulate(bins, loans.head(0)).table["rows"].sum() == 0
     with pytest.raises(OptionError, match="time="):
         fc.tabulate(bins, loans, period="month")
+
+
+def test_a_neutral_bin_is_no_change_in_iv():
+    frame = dated(3000, 0)
+    result = fc.tabulate(fc.fit_bins(frame, target="bad", features=["x"]).set_neutral("x", 0), frame)
+    assert result.features["iv"].item() == pytest.approx(result.features["development_iv"].item())
+    assert abs(result.table["woe"][0]) > 0.3
