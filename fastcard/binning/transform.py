@@ -66,7 +66,7 @@ def _woe(values: pl.Series, name: str, slots_of: Lookup, woe: NDArray[np.float64
     slots = slots_of(values)
     if unseen == "error" and len(strays := np.flatnonzero(slots == len(woe) - 1)):
         raise _NoBinError(f"The column {name!r} holds {values[int(strays[0])]!r}, which has no bin. {_REMEDY}")
-    return pl.Series(name, woe.take(slots))
+    return pl.Series(name, woe.take(slots, mode="wrap"))
 
 
 def _without_bin(values: pl.LazyFrame, binned: Binned) -> str | None:

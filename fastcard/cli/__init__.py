@@ -1,5 +1,7 @@
 """Thin commands over the public API. Each is imported only when it is run."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -29,6 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. It may return an exit status; any failure gives one message and no traceback."""
     from fastcard.errors import FastcardError
 
+    if arguments is None:
+        # The process is the command's own. Searching imported modules for cycles would take a fifth of a short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         # Ending by exception lets a half-written file be cleared away.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

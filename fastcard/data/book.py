@@ -7,9 +7,9 @@ from operator import methodcaller
 
 import polars as pl
 
-from fastcard.data.columns import column
+from fastcard.data.columns import column, match_columns
 from fastcard.data.labelled import Labelled
-from fastcard.data.readings import Date, Reading
+from fastcard.data.readings import Date, Reading, inputs
 from fastcard.data.source import Source
 from fastcard.data.table import RawTable
 from fastcard.data.typed import date_column, naming_faults, typed_columns
@@ -82,7 +82,15 @@ def open_book(
         columns.append((12 * day.dt.year() + day.dt.month() - 1).alias(MONTH))
     source = labelled.source.pipe(methodcaller("select", columns))
     days = [date_column(table, name, date).alias(DAY) for name, date in (sample_dated or {}).items()]
-    sampled = labelled.source.pipe(methodcaller("select", [*columns, *days])) if days else source
+    size = SMALL_ROWS if labelled.rows <= SMALL_ROWS else SAMPLE_ROWS
     with naming_faults(table, {**readings, **dated, **(sample_dated or {})}):
-        sample = sampled.sample(labelled.rows, SMALL_ROWS if labelled.rows <= SMALL_ROWS else SAMPLE_ROWS)
+        if table.from_text and table.held is None:
+            # Text is sampled before it is parsed, which halves the pass.
+            names = match_columns([*inputs(readings), *dated], table.schema, "as a feature").values()
+            raw = [*map(column, dict.fromkeys([*names, *labelled.columns])), *days]
+            texts = labelled.source.pipe(methodcaller("select", raw)).sample(labelled.rows, size)
+            sample = texts.select(*columns, *[DAY] * len(days))
+        else:
+            sampled = labelled.source.pipe(methodcaller("select", [*columns, *days])) if days else source
+            sample = sampled.sample(labelled.rows, size)
     return Book(table, labelled, readings, dated, source, sample)

@@ -50,20 +50,27 @@ class CategoryMap:
         if keys.dtype.is_integer() and keys.null_count() < len(keys):
             low, high = int(keys.min()), int(keys.max())  # type: ignore[arg-type]
             if high - low < 4 * len(keys) and abs(high) < 2**62:
-                return self._from_dense(column, (keys.cast(pl.Int64) - low).fill_null(high - low + 1).to_numpy())
+                places = keys.cast(pl.Int64)
+                places = places.fill_null(high + 1) if places.has_nulls() else places
+                return self._from_dense(column, places.to_numpy() - low, high - low + 2)
         return self._from_text(canonical_series(column))
 
     def _code(self, value: object) -> int:
         text = canonical(value)
         return self._by_text[text] if text in self._by_text else self._otherwise(text)
 
-    def _from_dense(self, column: pl.Series, keys: NDArray[np.int64]) -> NDArray[np.uint8]:
-        example = np.full(keys.max() + 1, -1)
-        example[keys] = np.arange(len(keys))
-        present = example >= 0
-        table = np.zeros(len(example), np.uint8)
-        table[present] = self._from_text(canonical_series(column.gather(example[present])))
-        return table.take(keys)
+    def _from_dense(self, column: pl.Series, keys: NDArray[np.intp], size: int) -> NDArray[np.uint8]:
+        """Each key is read from one example row. A few rows show the common keys, and the rows they miss the rest."""
+        table, rows = np.full(size, -1, np.int16), np.arange(0, len(keys), len(keys) // _FEW_ROWS | 1)
+        while True:
+            example = np.full(size, -1)
+            example[keys[rows]] = rows
+            present = np.flatnonzero(example >= 0)
+            table[present] = self._from_text(canonical_series(column.gather(example[present])))
+            codes = table.take(keys, mode="wrap")
+            if codes.min() >= 0:
+                return codes.astype(np.uint8)
+            rows = np.flatnonzero(codes < 0)
 
     def _from_text(self, column: pl.Series) -> NDArray[np.uint8]:
         if len(column) <= _FEW_ROWS:

@@ -79,7 +79,7 @@ def tabulate(
         names, woes, developed = [*feature.rule.labels(), UNSEEN_BIN], [*feature.woe.tolist(), None], feature.iv
         for label, own_rows, own_weights in zip(found.labels, counts, weights, strict=True):
             keys = segment.name, feature.name, label
-            figures = list(zip(names, *_bin_figures(own_rows, own_weights), woes, strict=True))
+            figures = list(zip(names, *_bin_figures(feature, own_rows, own_weights), woes, strict=True))
             lines += [(*keys, *line) for line in figures[:shown]]
             iv, psi = sum(line[-2] for line in figures), psi_of_bins(before, own_weights.sum(axis=0))
             summaries.append((*keys, int(own_rows.sum()), iv, developed, psi))
@@ -91,7 +91,7 @@ def tabulate(
     )
 
 
-def _bin_figures(counts: Floats, weights: Floats) -> Iterator[list[Any]]:
+def _bin_figures(feature: Feature, counts: Floats, weights: Floats) -> Iterator[list[Any]]:
     """The columns of `_BINS` from rows to iv, for each bin and the fallback. Rows of one class have no WOE.
 
     A neutral bin shows its WOE but adds no IV, as in development.

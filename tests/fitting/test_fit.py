@@ -167,3 +167,15 @@ def test_threads_can_fit_at_once(loans, card):
     with ThreadPoolExecutor(3) as pool:
         cards = list(pool.map(lambda _: fc.fit(loans, target="bad", time="issue_d"), range(3)))
     assert cards == [card] * 3
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_a_file_gives_one_card_whether_it_is_held_or_streamed(tmp_path, monkeypatch, ending):
+    path = tmp_path / f"book.{ending}"
+    rows = loan_book(70_000).select("bad", "issue_d", "earliest_cr_line", "dti", "int_rate", "term", "purpose")
+    getattr(rows, f"write_{ending}")(path)
+    held = fc.fit(path, "bad", time="issue_d")
+    monkeypatch.setattr("fastcard.data.source._HELD_FILE_BYTES", 0)
+    streamed = fc.fit(path, "bad", time="issue_d")
+    assert streamed.table().equals(held.table())
+    assert streamed.score(path).equals(held.score(rows))
