@@ -11,12 +11,14 @@ if TYPE_CHECKING:
 
 def _title(card: "Scorecard") -> list[str]:
     development, scaling, size = card.development, card.scaling, len(card.features)
+    rate = development.portfolio_bad_rate
     segments = f" in {len(card.segments)} segments" if card.splits else ""
     return [
         f"Scorecard for {development.outcome.target!r}: {size:,} feature{'s' * (size != 1)}{segments}, "
         f"fitted on {development.rows:,} rows with {sum(development.scores.bad_rows):,} bad.",
         f"{scaling.points:g} points stand for odds of {scaling.odds:g} to 1, and {scaling.pdo:g} more double them."
-        + f" Recalibration adds {card.log_odds_shift:.3f} to the log-odds." * bool(card.log_odds_shift),
+        + f" Recalibration adds {card.log_odds_shift:.3f} to the log-odds." * bool(card.log_odds_shift)
+        + ("" if rate is None else f" The rows stand for a portfolio with a bad rate of {rate:.2%}."),
     ]
 
 

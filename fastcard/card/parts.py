@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import combinations, pairwise
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -118,6 +118,8 @@ class Development(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
     time_date: Date | None = None
     """How the time column was read."""
     scores: Scores
+    portfolio_bad_rate: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    """If recalibration has undone oversampling, the bad rate of the portfolio that these rows stand for."""
 
     @property
     def rows(self) -> int:

@@ -19,7 +19,7 @@ from fastcard.errors import DataError, listing
 from fastcard.progress import stage
 from fastcard.validation.arguments import checked
 from fastcard.validation.bands import BandChoice, Bands
-from fastcard.validation.development import development_counts
+from fastcard.validation.development import portfolio_counts
 from fastcard.validation.drift import Migration, migration_of
 from fastcard.validation.results import Result, figure
 from fastcard.validation.rows import Kept, Rows
@@ -89,7 +89,7 @@ def migration(
             with naming_faults(rows.table, {}):
                 size = rows.source.summarise(_height)
         sides.append(_Side(name, rows, key, size))
-    banded = Bands.of(development_counts(card), bands)
+    banded = Bands.of(portfolio_counts(card), bands)
     id_type = _id_type([side.rows.table.schema[side.id] for side in sides])
     # IDs are dealt into parts by their hash, and one part is held at a time.
     parts = -(-max(1, *(side.size for side in sides)) // ACCOUNTS_PER_PASS)

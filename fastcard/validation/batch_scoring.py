@@ -18,7 +18,7 @@ from fastcard.card.scoring import commonest
 from fastcard.data.table import Data
 from fastcard.errors import OptionError, listing, require
 from fastcard.progress import stage
-from fastcard.validation.development import development_counts
+from fastcard.validation.development import portfolio_counts
 from fastcard.validation.drift import psi_of_bins, stability_bands
 from fastcard.validation.score_counts import ScoreCounts
 
@@ -118,6 +118,6 @@ def _naming_output(out: PathLike) -> Iterator[None]:
 
 def _score_psi(card: Scorecard, scores: ScoreCounts) -> float | None:
     """The index of `drift.score_stability`, without the status that needs SciPy."""
-    expected = development_counts(card)
+    expected = portfolio_counts(card)
     bands = stability_bands(expected, scores, 10)
     return psi_of_bins(*(bands.sums(side, side.weight)[0] for side in (expected, scores)))

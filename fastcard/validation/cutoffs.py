@@ -57,9 +57,10 @@ def _chosen_cutoffs(counts: ScoreCounts, cutoffs: int | ArrayLike | None) -> Flo
     if cutoffs is None:
         return all_cutoffs(counts)
     if isinstance(cutoffs, int | np.integer):
-        require(1 <= int(cutoffs) <= 100, f"cutoffs={cutoffs} must be a count from 1 to 100. Put cut-offs in a list.")
+        require(1 <= int(cutoffs) <= 100, f"A count of cut-offs is 1 to 100, not {cutoffs}. Put cut-offs in a list.")
         return all_cutoffs(counts).take(np.append(0, even_splits(counts.weight, int(cutoffs))))
-    return counts.ascending(np.unique(numbers(cutoffs, "cutoffs", missing=True).astype(np.float64)))
+    listed = [cutoffs] if isinstance(cutoffs, float) else cutoffs
+    return counts.ascending(np.unique(numbers(listed, "cutoffs", missing=True).astype(np.float64)))
 
 
 @checked

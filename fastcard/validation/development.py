@@ -1,7 +1,10 @@
 """What a card remembers of the rows that it was fitted on."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from fastcard.card.parts import Feature
 from fastcard.card.scorecard import Scorecard
 from fastcard.validation.samples import Floats
 from fastcard.validation.score_counts import ScoreCounts, effective_size
@@ -21,10 +24,36 @@ def development_counts(card: Scorecard) -> ScoreCounts:
     return ScoreCounts(np.array(scores.score), rows, bad_rows, goods, bads, *squared).with_pd(card.pd)
 
 
+def _class_factors(card: Scorecard) -> tuple[float, float]:
+    """What the weights of goods, and of bads, are multiplied by to give the portfolio's bad rate at the same total."""
+    rate, scores = card.development.portfolio_bad_rate, card.development.scores
+    goods, bads = sum(scores.goods), sum(scores.bads)
+    if rate is None or not (goods and bads):
+        return 1.0, 1.0
+    return (1 - rate) * (goods + bads) / goods, rate * (goods + bads) / bads
+
+
+def portfolio_counts(card: Scorecard) -> ScoreCounts:
+    """The development rows, with any oversampling undone: what new applicants should look like."""
+    counts, (good, bad) = development_counts(card), _class_factors(card)
+    return replace(
+        counts,
+        goods=counts.goods * good,
+        bads=counts.bads * bad,
+        goods_squared=counts.goods_squared * good**2,
+        bads_squared=counts.bads_squared * bad**2,
+    )
+
+
+def portfolio_weights(card: Scorecard, feature: Feature) -> Floats:
+    """The same by a feature's bins, and then 0 for its fallback."""
+    good, bad = _class_factors(card)
+    return np.array([*(good * b.goods + bad * b.bads for b in feature.bins), 0.0])
+
+
 def segment_shares(card: Scorecard) -> Floats:
-    """Each segment's share of the development rows. Segments without features share what is left."""
-    rows = np.array([sum(b.rows for b in s.features[0].bins) if s.features else 0 for s in card.segments], float)
-    weight = np.array([sum(b.goods + b.bads for b in s.features[0].bins) if s.features else 0 for s in card.segments])
-    bare = rows == 0
+    """Each segment's share of the portfolio. Segments without features share what is left."""
+    weight = np.array([portfolio_weights(card, s.features[0]).sum() if s.features else 0 for s in card.segments])
+    bare = weight == 0
     shares: Floats = np.where(bare, max(card.development.rows - weight.sum(), 0) / max(bare.sum(), 1), weight)
     return shares / float(shares.sum())

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fastcard.binning.rule import MISSING, missing_has_own_bin
-from fastcard.validation.development import segment_shares
+from fastcard.validation.development import portfolio_counts, portfolio_weights, segment_shares
 from fastcard.validation.drift import SIGNIFICANCE, psi_terms, verdicts
 from fastcard.validation.samples import Floats
 from fastcard.validation.tables import ratio
@@ -41,7 +41,7 @@ class FeatureDrift(NamedTuple):
 def feature_drift(found: Tally) -> FeatureDrift:
     card, shares = found.card, segment_shares(found.card)
     _, segment_weight, squared = (_with_total(sums) for sums in found.segment_sums())
-    sizes, old_size = np.nan_to_num(ratio(segment_weight**2, squared)), card.development.effective_rows
+    sizes, old_size = np.nan_to_num(ratio(segment_weight**2, squared)), portfolio_counts(card).effective_rows
     # The level is shared out, so that a card of many features gives no more false alarms than a card of one.
     level = SIGNIFICANCE / max(1, sum(len(segment.features) for segment in card.segments) + bool(card.splits))
     places = {segment.name: place for place, segment in enumerate(card.segments)}
@@ -62,12 +62,14 @@ def feature_drift(found: Tally) -> FeatureDrift:
         judged = verdicts(old, new, old_size, all_sizes, level)
         record(None, MIX, [*places, UNSEEN_BIN], old, new, unseen_rate=ratio(new[:, -1], new.sum(axis=1)), **judged)
     for segment, feature, _, weight, by_kind in found.features():
-        old, new = np.array([*(b.goods + b.bads for b in feature.bins), 0.0]), _with_total(weight.sum(axis=1))
+        old, new = portfolio_weights(card, feature), _with_total(weight.sum(axis=1))
         labels, points = [*feature.rule.labels(), UNSEEN_BIN], np.array(feature.slot_points(card.fallback), float)
         place, total, missing = places[segment.name], new.sum(axis=1), _with_total(by_kind).sum(axis=1)
-        if (shared := feature.rule.missing) is not None and not missing_has_own_bin(feature.rule):
+        shared, was_missing = feature.rule.missing, old[feature.rule.missing_slot]
+        if shared is not None and not missing_has_own_bin(feature.rule):
+            was_missing *= feature.bins[shared].missing_share
             # Values that turn into gaps within one bin change no score, but the population has moved all the same.
-            old, new = _parted(old, shared, np.array(feature.missing_weight)), _parted(new, shared, missing)
+            old, new = _parted(old, shared, was_missing), _parted(new, shared, missing)
             labels[shared], points = (
                 labels[shared].removesuffix(f" or {MISSING}"),
                 np.insert(points, -1, points[shared]),
@@ -82,7 +84,7 @@ def feature_drift(found: Tally) -> FeatureDrift:
             points=points,
             points_shift=ratio(new @ points, total) - old @ points / old.sum(),
             missing_rate=ratio(missing, total),
-            development_missing_rate=np.full(len(new), feature.missing_weight / old.sum()),
+            development_missing_rate=np.full(len(new), was_missing / old.sum()),
             unseen_rate=ratio(new[:, -1], total),
             **verdicts(old, new, old_size * shares[place], sizes[:, place], level),
         )

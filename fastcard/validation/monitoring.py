@@ -15,7 +15,7 @@ from fastcard.errors import require
 from fastcard.progress import stage
 from fastcard.validation.arguments import checked
 from fastcard.validation.bands import BandChoice, band_cuts
-from fastcard.validation.development import development_counts
+from fastcard.validation.development import portfolio_counts
 from fastcard.validation.drift import Status, score_stability, stability_bands, verdicts
 from fastcard.validation.evaluation import PERFORMANCE, by_segment, performance, status_table
 from fastcard.validation.feature_drift import feature_drift
@@ -124,7 +124,7 @@ def monitor(
     require_card(card)
     own_time = card.development.time if time is None else None
     rows = Rows(card, data, "optional", [time or own_time], target=target, bad=bad, good=good, weight=weight)
-    own, expected, grouping = card.development, development_counts(card), None
+    own, expected, grouping = card.development, portfolio_counts(card), None
     band_cuts(expected, bands)  # a wrong choice is refused before the pass
     dated = time or (own_time if has_column(own_time, rows.table.schema) else None)
     require(period is None or dated is not None, "period= needs a column of dates: name it with time= (--time).")

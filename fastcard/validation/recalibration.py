@@ -9,7 +9,7 @@ from fastcard.data.table import Data
 from fastcard.errors import DataError, require
 from fastcard.validation.arguments import checked
 from fastcard.validation.calibration import log_odds_shift
-from fastcard.validation.rows import Labels
+from fastcard.validation.rows import Labels, require_card
 from fastcard.validation.scored import scored
 
 
@@ -32,13 +32,17 @@ def recalibrate(
     """
     require(0 < bad_rate < 1, f"bad_rate must lie between 0 and 1, such as 0.03, not {bad_rate}.")
     oversampled = data is None if oversampled is None else oversampled
-    every, known, _ = scored(card, data, "required" if oversampled else "unused", check_ranges, labels)
+    require_card(card)
+    sampled = replace(card, development=replace(card.development, portfolio_bad_rate=None))
+    every, known, _ = scored(sampled, data, "required" if oversampled else "unused", check_ranges, labels)
     shift = log_odds_shift(known if oversampled else every, bad_rate, oversampled=oversampled)
     if shift is None:
         raise DataError(
             f"The card cannot be recalibrated: {known.not_defined if oversampled else 'there are no rows'}."
         )
     shift += card.log_odds_shift
+    undone = oversampled if data is None else card.development.portfolio_bad_rate is not None
+    card = replace(card, development=replace(card.development, portfolio_bad_rate=float(bad_rate) if undone else None))
     if adjust == "pd":
         return replace(card, log_odds_shift=shift)
     scaling, scores = card.scaling, card.development.scores

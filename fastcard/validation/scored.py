@@ -6,7 +6,7 @@ from fastcard.card.scorecard import Scorecard
 from fastcard.data.table import Data
 from fastcard.errors import require
 from fastcard.progress import stage
-from fastcard.validation.development import development_counts
+from fastcard.validation.development import portfolio_counts
 from fastcard.validation.rows import Labels, Need, Rows, left_open, require_card
 from fastcard.validation.score_counts import ScoreCounts
 from fastcard.validation.tally import tally
@@ -24,7 +24,7 @@ def scored(card: Scorecard, data: "Data | None", outcomes: Need, check_ranges: b
     if data is None:
         require_card(card)
         require(not labels, f"{' and '.join(f'{name}=' for name in labels)} can be given only with data.")
-        counts, own = development_counts(card), card.development
+        counts, own = portfolio_counts(card), card.development
         return Scored(counts.without_outcomes(), counts, own.set_aside | left_open(own.statuses))
     stage("Scoring")
     found = tally(card, Rows(card, data, outcomes, **labels)).checked(check_ranges)

@@ -14,7 +14,8 @@ SCALE = {"A": 0.05, "B": 0.15, "C": 0.4, "D": 1}
 @pytest.mark.parametrize("decimals", [0, 2])
 def test_recalibration_meets_the_rate_and_keeps_the_scale_true(decimals, tmp_path):
     card, frame = fitted(scaling=fc.Scaling(decimals=decimals)), loans().drop("status")
-    fc.decide.recalibrate(fc.decide.recalibrate(card, 0.4, adjust="pd"), 0.03, frame).save(tmp_path / "card.json")
+    first = fc.decide.recalibrate(card, 0.4, adjust="pd", oversampled=False)
+    fc.decide.recalibrate(first, 0.03, frame).save(tmp_path / "card.json")
     moved = fc.load(tmp_path / "card.json")
     old, new = card.score(frame), moved.score(frame)
     assert new["pd"].mean() == pytest.approx(0.03, abs=1e-12)
@@ -161,3 +162,20 @@ def test_tiny_samples_print_and_save(rows):
         assert "defined" in repr(result)
         assert "nan" not in repr(result)
         assert strict_json(result.to_json())
+
+
+def test_undone_oversampling_reaches_decisions_and_monitoring(tmp_path):
+    portfolio = loans(60_000, 3).filter(pl.col("status") != "Open")
+    portfolio = portfolio.filter((pl.col("status") == "Paid") | (pl.col("id") % 4 == 0))
+    drawn = portfolio.filter((pl.col("status") == "Lost") | (pl.col("id") % 20 == 0))
+    card = fc.fit(drawn, features=["rate", "income", "home"], **STATUSES)
+    assert fc.monitor(card, portfolio).status in ("watch", "act")
+    fc.decide.recalibrate(card, (portfolio["status"] == "Lost").mean()).save(tmp_path / "card.json")
+    moved = fc.load(tmp_path / "card.json")
+    watched = fc.monitor(moved, portfolio)
+    assert watched.status == "stable"
+    assert max(watched.psi, watched.features["psi"].max()) < 0.02
+    tables = [fc.decide.cutoffs(moved, rows, at=[560, 600]).table for rows in (None, portfolio)]
+    for name, within in (("approval_rate", 0.03), ("bad_rate", 0.003)):
+        assert tables[0][name].to_list() == pytest.approx(tables[1][name].to_list(), abs=within)
+    assert fc.evaluate(moved).bad_rate == fc.evaluate(card).bad_rate
