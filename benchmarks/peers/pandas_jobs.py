@@ -15,6 +15,7 @@ from scipy.stats import rankdata
 from sklearn.decomposition import NMF
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import auc, roc_auc_score, roc_curve
 from sklearn.model_selection import StratifiedKFold, train_test_split
@@ -88,14 +89,23 @@ def fit_with_rejects(accepts: pd.DataFrame, rejects: pd.DataFrame) -> Fitted:
     return fit(pd.concat([accepts, rejects.assign(**{TARGET: drawn.astype("int8")})], ignore_index=True))
 
 
-def boosting(card: Card, rows: pd.DataFrame) -> tuple[float, float]:
-    """Trained and tested on at most 200,000 rows, as fastcard's challengers are."""
+def boosting(card: Card, rows: pd.DataFrame) -> tuple[object, ...]:
+    """The model, rows and importances of fastcard's challenger. Both sides spend their time inside scikit-learn."""
     rows = rows.sample(min(len(rows), 200_000), random_state=0)
     columns = rows[list(card.bins)]
     columns = columns.astype(dict.fromkeys(columns.select_dtypes(exclude="number"), "category"))
-    model = HistGradientBoostingClassifier(random_state=0).fit(columns, rows[TARGET])
+    model = HistGradientBoostingClassifier(
+        max_iter=500,
+        max_leaf_nodes=15,
+        min_samples_leaf=max(20, len(rows) // 200),
+        max_features=0.3,
+        early_stopping=True,
+        n_iter_no_change=20,
+        random_state=0,
+    ).fit(columns, rows[TARGET])
+    lost = permutation_importance(model, columns[:10_000], rows[TARGET][:10_000], scoring="roc_auc", n_repeats=1)
     risks = model.predict_proba(columns)[:, 1], card.score(rows)["pd"]
-    return roc_auc_score(rows[TARGET], risks[0]), roc_auc_score(rows[TARGET], risks[1])
+    return lost, *(roc_auc_score(rows[TARGET], risk) for risk in risks)
 
 
 def by_score(card: Card, rows: pd.DataFrame, *groups: str) -> pd.DataFrame:

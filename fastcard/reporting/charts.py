@@ -13,6 +13,7 @@ from fastcard.data.table import Data
 from fastcard.errors import OptionError, require, suggestion
 from fastcard.reporting import correlation as correlations
 from fastcard.reporting import feature_charts, score_charts, specs
+from fastcard.signatures import spelled_out
 from fastcard.validation.accounts import AccountMigration
 from fastcard.validation.bands import BandChoice
 from fastcard.validation.development import development_counts
@@ -57,9 +58,14 @@ class Columns(TypedDict, total=False):
 
 
 def _chart(spec: specs.Spec) -> "LayerChart":
-    from altair import LayerChart
+    """Built by hand: `from_dict` tries every schema on every node, and its layers cannot be made interactive."""
+    from altair import Chart, FacetedEncoding, LayerChart
 
-    return LayerChart.from_dict(spec, validate=False)
+    layers = [
+        _chart(layer) if "layer" in layer else Chart(**layer | {"encoding": FacetedEncoding(**layer["encoding"])})
+        for layer in spec["layer"]
+    ]
+    return LayerChart(**spec | {"layer": layers})
 
 
 def _counts(sample: object) -> ScoreCounts:
@@ -133,12 +139,14 @@ def _by_outcome(
         return _chart(draw(opened.book, name))
 
 
+@spelled_out()
 def histogram(data: Data, feature: str, *, target: str, bars: int = 40, **columns: Unpack[Columns]) -> "LayerChart":
     """A numeric column's distribution among goods and among bads."""
     _check_count("bars", bars, 500)
     return _by_outcome(lambda book, name: feature_charts.histogram(book, name, bars), data, feature, target, columns)
 
 
+@spelled_out()
 def box_plot(data: Data, feature: str, *, target: str, **columns: Unpack[Columns]) -> "LayerChart":
     """A numeric column's quartiles among goods and among bads."""
     return _by_outcome(feature_charts.box_plot, data, feature, target, columns)

@@ -57,6 +57,7 @@ def large():
 def test_each_chart_is_valid_small_and_can_be_combined(large, name):
     chart = large[name]()
     assert isinstance(chart, altair.LayerChart)
+    assert chart.interactive().to_dict()["params"][0]["bind"] == "scales"
     assert 0 < values(chart).height <= 400
     svg = drawn(chart | chart.properties(width=200))
     assert "role-mark" in svg
