@@ -229,7 +229,9 @@ def table_jobs() -> dict[str, Job]:
 def timed(job: Job, path: Path) -> dict[str, tuple[float, float]]:
     """Our seconds and theirs, by input. From a path, pandas first reads only the columns that it needs."""
     frame = _pandas(path)
-    theirs, reading = quickest(partial(job.theirs, frame[job.columns])), quickest(partial(_pandas, path, job.columns))
+    calls = 2 if len(frame) <= 1_000 else 1  # a job's first call may import
+    theirs = quickest(partial(job.theirs, frame[job.columns]), calls)
+    reading = quickest(partial(_pandas, path, job.columns))
     given = {"Polars": pl.read_parquet(path), "pandas": frame, "path": path}
     return {
         kind: (quickest(partial(job.ours, given[kind]), 2), theirs + reading * (kind == "path")) for kind in job.inputs

@@ -1,7 +1,7 @@
 """`fc.charts`: Altair charts, each drawn from aggregates, so that its size does not grow with the rows."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Unpack
 
 import polars as pl
 
@@ -61,7 +61,7 @@ def _chart(spec: specs.Spec) -> "LayerChart":
     """Built by hand: `from_dict` tries every schema on every node, and its layers cannot be made interactive."""
     from altair import Chart, FacetedEncoding, LayerChart
 
-    layers = [
+    layers: Any = [
         _chart(layer) if "layer" in layer else Chart(**layer | {"encoding": FacetedEncoding(**layer["encoding"])})
         for layer in spec["layer"]
     ]
@@ -127,10 +127,13 @@ def correlation(
 def _by_outcome(
     draw: Callable[[Book, str], specs.Spec], data: Data, feature: str, target: str, columns: Columns
 ) -> "LayerChart":
-    from fastcard.fitting.opening import open_candidates
+    from fastcard.data.source import open_source
+    from fastcard.fitting.opening import open_candidates_of
     from fastcard.fitting.recipe import Recipe
 
-    opened = open_candidates(data, Recipe.of(target, {**columns, "features": [feature], "selection": None}))
+    recipe = Recipe.of(target, {**columns, "features": [feature], "selection": None})
+    needed = [name for name in (feature, target, recipe.weight, recipe.time) if name is not None]
+    opened = open_candidates_of(*open_source(data, needed), recipe)
     (name,) = opened.recipe.features or ()
     require(name in opened.book.readings, f"{name!r} cannot be drawn ({opened.left_out.get(name)}).")
     numeric = not isinstance(opened.book.readings[name], Category)
