@@ -79,7 +79,7 @@ def random_card(seed, *, segmented=None, fallback=None, awkward=None, months=Tru
         Segment(
             name=f"part {place}" + "'s" * awkward if splits else "all",
             when=when,
-            base=560 + points(40),
+            base=round(560 + points(40), decimals),
             intercept=2.0,
             features=tuple(map(any_feature, draw.sample(names, draw.randint(1, len(names))) if splits else names)),
         )

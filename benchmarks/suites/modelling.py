@@ -91,5 +91,5 @@ def workbench(size: int) -> None:
 
 
 def run(settings: Settings) -> None:
-    estimators(settings, settings.rows(2_000_000))
+    estimators(settings, settings.rows(500_000))
     workbench(settings.rows(2_000_000))

@@ -1,14 +1,17 @@
 """Stepwise selection, VIF and the LASSO path, beside statsmodels and scikit-learn on the same WOE values."""
 
+import time
 import warnings
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import fastcard as fc
-from benchmarks.harness import Settings, best_of, book, cached, duration, judged, once, table
+from benchmarks.harness import Measured, Settings, best_of, book, cached, duration, judged, once, table
 from data_gen import wide_book
 from fastcard.fitting.binning import bin_columns
 from fastcard.fitting.opening import open_candidates
@@ -20,6 +23,8 @@ from fastcard.model.selection.stepwise import stepwise
 from tests.exhaustive_stepwise import moves
 
 PRECISION = 1e-2
+PATIENCE = 20.0
+"""Seconds after which a peer's loop is stopped, once it has also run long enough to prove the target."""
 
 
 def candidates(path: Path, **options: object) -> Candidates:
@@ -34,18 +39,36 @@ def woe_matrix(found: Candidates) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack(woe), 1.0 - np.concatenate([block.bad for block in blocks])
 
 
-def sklearn_path(matrix: np.ndarray, good: np.ndarray, penalties: list[float], solver: str, tol: float) -> np.ndarray:
+def until(steps: Iterable[Any], seconds: float) -> tuple[Measured, bool]:
+    """The steps that a loop made, and whether it was stopped for passing `seconds`."""
+    start, made = time.perf_counter(), []
+    for step in steps:
+        made.append(step)
+        if (spent := time.perf_counter() - start) > max(seconds, PATIENCE):
+            return Measured(spent, made), True
+    return Measured(time.perf_counter() - start, made), False
+
+
+def sklearn_errors(
+    matrix: np.ndarray, good: np.ndarray, path: dict[float, np.ndarray], solver: str, tol: float
+) -> Iterator[float]:
+    """How far scikit-learn is from the path at each penalty, up to the first where that is too far."""
     from sklearn.linear_model import LogisticRegression
 
     # liblinear penalises the intercept, which a large scale makes negligible.
     model = LogisticRegression(l1_ratio=1, solver=solver, tol=tol, warm_start=True, max_iter=200, intercept_scaling=100)
-    with warnings.catch_warnings(action="ignore"):
-        return np.array([model.set_params(C=1 / (p * len(good))).fit(matrix, good).coef_[0].copy() for p in penalties])
+    for penalty, coefficients in path.items():
+        with warnings.catch_warnings(action="ignore"):
+            model.set_params(C=1 / (penalty * len(good))).fit(matrix, good)
+        yield (error := float(np.abs(model.coef_[0] - coefficients).max()))
+        if error > PRECISION:
+            return
 
 
-def line(job: str, ours: float, theirs: float, note: str, at_least: float) -> dict[str, str]:
-    times = {"fastcard": duration(ours), "Peer": duration(theirs)}
-    return {"Job": job, **times, "Agreement": note, **judged(theirs / ours, at_least=at_least)}
+def line(job: str, ours: float, theirs: float, note: str, at_least: float, stopped: bool = False) -> dict[str, str]:
+    bound, verdict = "at least " * stopped, judged(theirs / ours, at_least=at_least)
+    times = {"fastcard": duration(ours), "Peer": bound + duration(theirs)}
+    return {"Job": job, **times, "Agreement": note, **verdict, "Measured": bound + verdict["Measured"]}
 
 
 def beside_peers(size: int) -> None:
@@ -56,9 +79,11 @@ def beside_peers(size: int) -> None:
     with_constant = np.column_stack([np.ones(size), matrix])
 
     ours = best_of(partial(stepwise, rows, terms, fc.Stepwise("forward")))
-    theirs = once(lambda: [terms[place].name for place, _ in moves(with_constant, good, "forward")])
-    same = "the same steps" if ours.result[1]["feature"].to_list() == theirs.result else "**other steps**"
-    lines = [line("forward stepwise by AIC; statsmodels refits", ours.seconds, theirs.seconds, same, 50)]
+    theirs, stopped = until(moves(with_constant, good, "forward"), 50 * ours.seconds)
+    names, own = [terms[place].name for place, _ in theirs.result], ours.result[1]["feature"].to_list()
+    agree = names == (own[: len(names)] if stopped else own)
+    same = f"the same steps ({len(names)} of {len(own)} made)" if agree else "**other steps**"
+    lines = [line("forward stepwise by AIC; statsmodels refits", ours.seconds, theirs.seconds, same, 50, stopped)]
 
     ours = best_of(partial(vifs, rows, terms))
     theirs = once(lambda: [variance_inflation_factor(with_constant, place + 1) for place in range(len(terms))])
@@ -66,15 +91,17 @@ def beside_peers(size: int) -> None:
     lines.append(line("VIF; statsmodels", ours.seconds, theirs.seconds, f"{error:.0e}", 50))
 
     ours = best_of(partial(lasso_path, rows, terms, fc.Lasso()))
-    path = ours.result.coefficients["coefficient"].to_numpy().reshape(-1, len(terms))
+    by_penalty = ours.result.coefficients["coefficient"].to_numpy().reshape(-1, len(terms))
+    path = dict(zip(ours.result.validation["penalty"], by_penalty, strict=True))
     for solver in ("saga", "liblinear"):
         # The loosest tolerance that reaches the precision. Our time includes cross-validation and theirs does not.
         for tol in (1e-2, 1e-3, 1e-4, 1e-5):
-            theirs = once(partial(sklearn_path, matrix, good, ours.result.validation["penalty"].to_list(), solver, tol))
-            if (error := np.abs(theirs.result - path).max()) <= PRECISION:
+            theirs, stopped = until(sklearn_errors(matrix, good, path, solver, tol), 5 * ours.seconds)
+            if (error := max(theirs.result)) <= PRECISION:
                 break
         job = f"LASSO path; scikit-learn {solver}, tol={tol:g}"
-        lines.append(line(job, ours.seconds, theirs.seconds, f"{error:.0e}", 5))
+        note = f"{error:.0e} over {len(theirs.result)} of {len(path)} penalties"
+        lines.append(line(job, ours.seconds, theirs.seconds, note, 5, stopped or error > PRECISION))
     table(f"Selection on {size:,} rows and {len(terms)} candidates", lines)
 
 

@@ -108,11 +108,11 @@ def weigh(
     thin = is_thin(counts.rows, counts.bad_rows)
     woe = weight_of_evidence(goods, bads, thin)
     woe[list(neutral)] = 0.0
-    lines = zip(*(part.tolist() for part in (counts.rows, counts.bad_rows, goods, bads, woe, thin)), strict=True)
     shares = [0.0] * rule.size
     if missing and (at := rule.missing) is not None and not missing_has_own_bin(rule):
         shares[at] = min(1.0, float(f"{missing / (goods[at] + bads[at]):.9g}"))
-    bins = tuple(Bin(*line, slot in neutral, shares[slot]) for slot, line in enumerate(lines))
+    fields = [part.tolist() for part in (counts.rows, counts.bad_rows, goods, bads, woe, thin)]
+    bins = tuple(map(Bin, *fields, [slot in neutral for slot in range(len(woe))], shares))
     return Binned(name=name, rule=rule, bins=bins, notes=tuple(notes))
 
 

@@ -86,7 +86,7 @@ def count_codes(codes: Bytes, bad: Bytes, weight: Floats, rows: NDArray[np.int64
     for column in range(len(codes)):
         own = codes[column]
         for i in range(size):
-            keys[i] = 2 * own[i] + bad[i]
+            keys[i] = 2 * np.uint16(own[i]) + bad[i]
         for turn in range(4):
             for key in range(513):
                 tallies[turn, key] = 0

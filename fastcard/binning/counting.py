@@ -50,7 +50,7 @@ class Coded:
 
 def count(book: Book, grids: Mapping[str, Grid], *, keep_codes: bool) -> Coded:
     task = partial(_encode, grids=grids)
-    rows = None
+    rows: CodedRows | None = None
     with book.naming_faults():
         if book.is_small:
             sample, tally = _encode_sample(book, grids)

@@ -51,7 +51,8 @@ class Manual(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field=
         require(numbered, "missing must be a bin's number, counted from 0, and neutral a list of such numbers.")
         charged = self.spent is None or (isinstance(self.spent, Real) and 0 <= self.spent < math.inf)
         require(charged, f"spent must be 0 or more, not {self.spent!r}.")
-        pairs = [list(pair) if is_list(pair) else [] for pair in (self.specials if is_list(self.specials) else [None])]
+        given = self.specials if is_list(self.specials) else [()]
+        pairs = [list(pair) if is_list(pair) else [] for pair in given]
         require(
             all(len(pair) == 2 and isinstance(pair[0], Real) and isinstance(pair[1], Integral) for pair in pairs),
             f"specials must be pairs of a code and its bin, not {self.specials!r}. "

@@ -41,7 +41,7 @@ def score_data(
         return spark.score(card, data, keep=keep, points=points, reasons=reasons)  # type: ignore[no-any-return]
     batch = Batch(card, data, keep=keep, points=points, reasons=reasons)
     if isinstance(data, pl.LazyFrame):
-        return batch.lazy()
+        return batch.lazy(check_ranges=check_ranges)
     with batch.checked(check_ranges=check_ranges) as scored:
         return scored.collect(engine="streaming" if batch.small is None else "in-memory")
 
@@ -72,9 +72,16 @@ class Batch:
         self.unseen_rows: Counter[str] = Counter()
         self._ranges: RangeCounts | None = None
 
-    def lazy(self) -> pl.LazyFrame:
+    def lazy(self, *, check_ranges: bool = False) -> pl.LazyFrame:
         """A query that keeps no totals, so that it can be run any number of times."""
-        return self._scoring(partial(self._card.scorer, points=self._points, reasons=self._reasons))(self.table.frame)
+        card, frame = self._card, self.table.frame
+        scored = self._scoring(partial(card.scorer, points=self._points, reasons=self._reasons))(frame)
+        if not (check_ranges and card.ranges):
+            return scored
+        # No step of a query learns that the rows have ended, so the check is a source of its own that gives no rows.
+        typed = frame.select(typed_columns(self.table, {n: card.readings[n] for n in card.ranges}, PURPOSE).values())
+        check = partial(_no_rows, partial(card.scorer.range_check.refuse_query, typed), self.schema)
+        return pl.concat([pl.defer(check, schema=self.schema), scored])
 
     @contextmanager
     def checked(
@@ -134,3 +141,8 @@ class Batch:
 
 def _on_columns(step: Step, names: list[str], columns: Iterable[pl.Series]) -> pl.Series:
     return step(pl.DataFrame(dict(zip(names, columns, strict=True)))).to_struct()
+
+
+def _no_rows(check: Callable[[], None], schema: dict[str, pl.DataType]) -> pl.DataFrame:
+    check()
+    return pl.DataFrame(schema=schema)

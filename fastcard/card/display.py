@@ -19,7 +19,21 @@ def _title(card: "Scorecard") -> list[str]:
         f"{scaling.points:g} points stand for odds of {scaling.odds:g} to 1, and {scaling.pdo:g} more double them."
         + f" Recalibration adds {card.log_odds_shift:.3f} to the log-odds." * bool(card.log_odds_shift)
         + ("" if rate is None else f" The rows stand for a portfolio with a bad rate of {rate:.2%}."),
+        *_origin(card),
     ]
+
+
+def _origin(card: "Scorecard") -> list[str]:
+    """What a reader must know of how the card was made."""
+    if card.has_inferred_outcomes:
+        return ["Those rows include rejects, whose outcomes are inferred."]
+    match card.recipe.get("segmentation"):
+        case {"gain": {"gain": float(gain), "low": float(low), "high": float(high)}}:
+            interval = f"95% interval {low:+.4f} to {high:+.4f}"
+            return [f"Gain in AUC over a single card, on held-out rows: {gain:+.4f} ({interval})."]
+        case {"gain": {"not_defined": str(why)}}:
+            return [f"The gain over a single card is not defined: {why}."]
+    return []
 
 
 def _base(card: "Scorecard", segment: Segment) -> str:

@@ -11,9 +11,16 @@ from fastcard.storage import load_value
 
 def load(path: PathLike) -> Scorecard:
     """Open a card that `card.save` wrote."""
-    return load_value(path, Scorecard, "scorecard", FORMAT_VERSION)
+    return load_value(path, Scorecard, "scorecard", FORMAT_VERSION, records=["development"])
 
 
 def card_schema() -> dict[str, Any]:
     """The JSON Schema of a saved card."""
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Scorecard)}
+    schema = msgspec.json.schema(Scorecard)
+    for definition in schema["$defs"].values():
+        definition.pop("description", None)
+        if definition["title"] not in ("Bin", "Development", "Outcome"):  # no score depends on these
+            definition["required"] = list(definition["properties"])
+        for field in definition["properties"].values():
+            field.pop("default", None)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

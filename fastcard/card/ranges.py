@@ -1,5 +1,6 @@
 """Catching a column that arrives in another unit: a rate as a fraction, or an amount in cents."""
 
+from functools import reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 FEWEST_VALUES = 200
 _SAMPLE_ROWS = 256
+_FIRST_ROWS = 50_000
 _TELLING = 8
 """A sample with fewer values of a column than this says too little about it."""
 
@@ -61,6 +63,16 @@ class RangeCheck:
                 for part, exact in zip(counts, _count(whole[None], marks[[place]]), strict=True):
                     part[place] = exact[0]
         return counts
+
+    def refuse_query(self, typed: pl.LazyFrame) -> None:
+        """The first rows can raise a doubt, but only all the rows can confirm it, since they may be sorted."""
+        first = typed.head(_FIRST_ROWS).collect()
+        if first.height < FEWEST_VALUES:
+            return
+        counts = self.count(first)
+        if first.height == _FIRST_ROWS and (4 * counts.outside > counts.present).any():
+            counts = reduce(RangeCounts.joined, (self.count(rows) for rows in typed.collect_batches() if rows.height))
+        self.refuse(counts)
 
     def refuse(self, counts: RangeCounts) -> None:
         lines = [

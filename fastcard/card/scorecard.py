@@ -96,6 +96,11 @@ class Scorecard(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         require(not self.splits, "Each segment has its own base points: see card.segments.")
         return self.segments[0].base
 
+    @property
+    def has_inferred_outcomes(self) -> bool:
+        """Whether the development sample includes rejects."""
+        return "reject_inference" in self.recipe
+
     def pd(self, score: ArrayLike) -> NDArray[np.float64]:
         """The probability of bad that a score stands for."""
         log_odds = (np.asarray(score, np.float64) - self.scaling.offset) / self.scaling.factor + self.log_odds_shift
@@ -139,7 +144,13 @@ class Scorecard(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
 
     @overload
     def score(  # type: ignore[overload-overlap]
-        self, data: pl.LazyFrame, *, keep: Iterable[str] = ..., points: bool = ..., reasons: int = ...
+        self,
+        data: pl.LazyFrame,
+        *,
+        keep: Iterable[str] = ...,
+        points: bool = ...,
+        reasons: int = ...,
+        check_ranges: bool = ...,
     ) -> pl.LazyFrame: ...
 
     @overload

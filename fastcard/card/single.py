@@ -14,6 +14,7 @@ from fastcard.binning.rule import Groups, Intervals, Rule
 from fastcard.card.parts import Segment
 from fastcard.card.reasons import check_count, reason_plan
 from fastcard.card.scoring import PURPOSE, refuse_unseen
+from fastcard.card.widening import twins
 from fastcard.data.canonical import canonical
 from fastcard.data.columns import match_columns
 from fastcard.data.floats import comparable
@@ -95,6 +96,7 @@ def _interval_finder(
     cuts, specials, missing = rule.cuts, rule.special_slots, rule.missing_slot
     narrow_cuts, narrow_codes = (comparable(np.array([*marks]), pl.Float32()).tolist() for marks in (cuts, specials))
     narrow_specials = dict(zip(narrow_codes, specials.values(), strict=True))
+    specials |= twins(rule)  # a row taken out of a 32-bit column holds doubles
 
     def find(record: Record) -> int:
         value = record[name]

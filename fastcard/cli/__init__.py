@@ -44,7 +44,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return ERROR
-    except (FastcardError, OSError) as error:
+    except FastcardError as error:
+        from fastcard.cli.wording import as_flags
+
+        return _fail(as_flags(str(error)), ERROR)
+    except OSError as error:
         return _fail(str(error), ERROR)
     except MemoryError:
         return _fail("Out of memory.", ERROR)

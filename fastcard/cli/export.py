@@ -31,6 +31,7 @@ def export(
     points: bool = False,
     reasons: int = 4,
     plain: bool = False,
+    doubles: bool = False,
 ) -> None:
     """Write a card as SQL, PMML or a points table, and a parity pack to prove them with.
 
@@ -46,6 +47,7 @@ def export(
         points: Give each feature's points in the query.
         reasons: How many reason codes the query, the PMML and the pack give.
         plain: Leave NaN, the infinities, padded text and null spellings out of the pack.
+        doubles: Declare the PMML's numbers as doubles, for an engine that is given typed values only.
     """
     targets = [check_output(path, [card]) for path in (sql, pmml, points_table, parity) if path]
     require(bool(targets), "Name at least one file to write, with --sql, --pmml, --points-table or --parity.")
@@ -57,7 +59,7 @@ def export(
 
         contents[sql] = to_sql(loaded, table, dialect, keep=keep or (), points=points, reasons=reasons).encode()
     if pmml:
-        contents[pmml] = to_pmml(loaded, reasons=reasons).encode()
+        contents[pmml] = to_pmml(loaded, reasons=reasons, doubles=doubles).encode()
     if points_table:
         contents[points_table] = tables.points_file(loaded, points_table)
     if parity:

@@ -3,12 +3,16 @@
 import datetime
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from cyclopts import Parameter
 
+from fastcard.binning.manual import Manual
 from fastcard.errors import OptionError, require
 from fastcard.fitting.spec import Spec
+
+if TYPE_CHECKING:
+    from fastcard.fitting.segments import By
 
 
 @Parameter(name="*", group="Outcome and columns")
@@ -109,7 +113,28 @@ class Points:
         _update(table, "scaling", _given(vars(self) | {"fallback": None}))
 
 
-COLUMNS, METHODS, POINTS = Columns(), Methods(), Points()
+@Parameter(name="*", group="Segments")
+@dataclass(frozen=True)
+class Segments:
+    """
+    Args:
+        segment_by: Fit a card for each category of COLUMN, or for each interval of COLUMN=CUT,CUT.
+        segment_tree: Search for segments, with a tree of this depth: 1 to 3.
+    """
+
+    segment_by: list[str] | None = None
+    segment_tree: int | None = None
+
+    def by(self) -> "By | None":
+        if self.segment_tree is not None:
+            from fastcard.fitting.segment_tree import SegmentTree
+
+            require(not self.segment_by, "Give --segment-by or --segment-tree, not both.")
+            return SegmentTree(depth=self.segment_tree)
+        return dict(map(_column_and_cuts, self.segment_by or ())) or None
+
+
+COLUMNS, METHODS, POINTS, SEGMENTS = Columns(), Methods(), Points(), Segments()
 
 
 def spec_with(path: Path | None, *groups: Columns | Methods | Points, **keys: Any) -> Spec:
@@ -127,6 +152,17 @@ def share_or_date(text: str | None) -> float | datetime.date | None:
         return None if text is None else datetime.date.fromisoformat(text) if "-" in text[1:] else float(text) or False
     except ValueError:
         raise OptionError(f"--holdout takes a share such as 0.3, or a date such as 2015-12-31, not {text!r}.") from None
+
+
+def _column_and_cuts(text: str) -> tuple[str, Manual | None]:
+    name, equals, values = text.rpartition("=")
+    if not equals:
+        return text, None
+    try:
+        cuts = tuple(map(float, values.split(",")))
+    except ValueError:
+        raise OptionError(f"--segment-by takes COLUMN, or COLUMN=CUT,CUT with numbers, not {text!r}.") from None
+    return name, Manual(cuts=cuts)
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:

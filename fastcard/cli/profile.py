@@ -2,11 +2,15 @@
 
 from pathlib import Path
 
+import polars as pl
+from msgspec.structs import replace
+
 from fastcard.atomic import check_output
 from fastcard.cli.inputs import PLAIN, Files, Reading
 from fastcard.cli.judging import deliver
 from fastcard.cli.options import COLUMNS, METHODS, Columns, Methods, spec_with
 from fastcard.cli.output import progress
+from fastcard.cli.wording import as_flags
 from fastcard.data.table import open_table
 from fastcard.fitting import profiling
 
@@ -36,4 +40,5 @@ def profile(
             check_output(out, [*table.paths, *filter(None, [spec])])
         options = wanted.options
         result = profiling.profile(table, options.pop("target") or None, **options)
-    deliver(result, out, json)
+    verdicts = pl.Series([verdict and as_flags(verdict) for verdict in result.columns["verdict"]], dtype=pl.String)
+    deliver(replace(result, columns=result.columns.with_columns(verdict=verdicts)), out, json)

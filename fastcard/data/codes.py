@@ -62,7 +62,8 @@ def scatter(row_numbers: NDArray[np.integer[Any]], seed: int = 0) -> NDArray[np.
     bits = row_numbers.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    bits ^= bits >> np.uint64(31)
+    return np.asarray(bits, np.uint64)
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,8 @@ def sample_rows(rows: int, size: int) -> NDArray[np.int64]:
     runs = size // _RUN
     starts = np.arange(runs + 1) * rows // runs
     offsets = scatter(np.arange(runs)) % (np.diff(starts) - _RUN + 1).astype(np.uint64)
-    return ((starts[:-1] + offsets.astype(np.int64))[:, None] + np.arange(_RUN)).ravel()
+    firsts: NDArray[np.int64] = starts[:-1] + offsets.astype(np.int64)
+    return (firsts[:, None] + np.arange(_RUN)).ravel()
 
 
 def take_rows(block: Block, wanted: NDArray[np.int64]) -> pl.DataFrame:
@@ -178,7 +179,8 @@ class LocalSource:
         # Gathering across chunks is three times slower than from each in turn.
         starts = np.cumsum([0, *lengths])
         parts = zip(starts.tolist(), lengths, np.split(wanted, wanted.searchsorted(starts[1:-1])), strict=False)
-        return pl.concat((self._held.slice(start, n)[own - start] for start, n, own in parts), rechunk=True)
+        taken: list[pl.DataFrame] = [self._held.slice(start, n)[own - start] for start, n, own in parts]
+        return pl.concat(taken, rechunk=True)
 
     def keep(
         self, encode: Callable[[Block], tuple[CodeBlock, Result]], sample: HeldCodes | None

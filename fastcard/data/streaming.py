@@ -28,7 +28,7 @@ def after(steps: Iterable[Step], rows: pl.LazyFrame) -> pl.LazyFrame:
 
 def stream(scan: pl.LazyFrame, steps: Sequence[Step], size: int) -> Iterator[pl.DataFrame]:
     """Every frame but the last has `size` rows, however many the steps drop."""
-    batches = scan.select(map(column, _columns_read(scan, steps))).collect_batches(chunk_size=size)
+    batches = _as_read(scan.select(map(column, _columns_read(scan, steps))), size)
     schema = scan.collect_schema()
     waiting: pl.DataFrame | None = None
     for frame in ordered_map(partial(_stepped, steps, schema), batches):
@@ -45,9 +45,24 @@ def streamed(scan: pl.LazyFrame, step: Step, size: int) -> pl.LazyFrame:
     return register_io_source(lambda *_: stream(scan, [step], size), schema=step(scan).collect_schema())
 
 
+def _as_read(scan: pl.LazyFrame, size: int) -> Iterator[pl.DataFrame]:
+    """Frames of half to twice `size` rows, cut where the reader cuts: one that spans two of its own is copied whole."""
+    short: list[pl.DataFrame] = []
+    rows = 0
+    for frame in scan.collect_batches():
+        short.append(frame)
+        rows += frame.height
+        if 2 * rows >= size:
+            yield from pl.concat(short).iter_slices(-(-rows // max(rows // size, 1)))
+            short, rows = [], 0
+    if rows:
+        yield pl.concat(short)
+
+
 def _columns_read(scan: pl.LazyFrame, steps: Sequence[Step]) -> list[str]:
     """What the optimiser asks of a source with no rows."""
-    schema, asked = scan.collect_schema(), []
+    schema = scan.collect_schema()
+    asked: list[str] = []
 
     def nothing(columns: list[str] | None, *_: object) -> Iterator[pl.DataFrame]:
         asked.extend(schema if columns is None else columns)

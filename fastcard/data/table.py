@@ -1,6 +1,7 @@
 """Any data as one lazy table, its values not yet interpreted."""
 
 import sys
+import traceback
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -21,11 +22,6 @@ if TYPE_CHECKING:
 __all__ = ["Data", "Raw", "RawTable", "open_table"]
 
 Query: TypeAlias = Callable[[pl.LazyFrame], pl.LazyFrame]
-
-NOT_ON_SPARK = (
-    "This function cannot run on a Spark DataFrame; fc.fit, fc.fit_bins, fc.evaluate, fc.monitor and card.score can. "
-    "Give it the rows as Parquet files, or a sample of them: frame.sample(0.01).toArrow()."
-)
 
 
 class Probe(Protocol):
@@ -78,6 +74,17 @@ def on_spark(data: object) -> bool:
     return type(data).__module__.startswith("pyspark.")
 
 
+def not_on_spark() -> DataError:
+    """It names the outermost public function of this package on the stack, which is the one that the user called."""
+    frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))]
+    own = [frame.f_code.co_qualname for frame in frames if frame.f_globals.get("__name__", "").startswith("fastcard.")]
+    called = next((f"{name}()" for name in reversed(own) if "<" not in name and name[0] != "_"), "This function")
+    return DataError(
+        f"{called} cannot run on a Spark DataFrame; fc.fit, fc.fit_bins, fc.evaluate, fc.monitor and card.score can. "
+        "Give it the rows as Parquet files, or a sample of them: frame.sample(0.01).toArrow()."
+    )
+
+
 Data: TypeAlias = (
     "str | PathLike[str] | list[str] | list[Path] | pl.DataFrame | pl.LazyFrame | pandas.DataFrame | pyarrow.Table"
     " | Raw | RawTable"
@@ -88,7 +95,7 @@ def open_table(data: Data, columns: Iterable[str] | None = None) -> RawTable:
     """Open data without collecting it. `columns` hints at the names wanted, so that others need no converting."""
     options, inner = Raw(None), data.data if isinstance(data, Raw) else data
     if on_spark(inner) or (isinstance(inner, RawTable) and inner.remote):
-        raise DataError(NOT_ON_SPARK)
+        raise not_on_spark()
     if isinstance(data, Raw):
         options, data = replace(data, data=None), data.data
         if isinstance(data, Raw):

@@ -5,11 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-import polars as pl
-
-from fastcard.binning.rule import Groups, Intervals, Rule
-from fastcard.data.floats import comparable
+from fastcard.binning.rule import Groups, Rule
+from fastcard.card.widening import narrowed, twins
 from fastcard.data.nulls import NULL_SPELLINGS
 
 WHITESPACE = [code for code in range(0x3001) if chr(code).isspace()]
@@ -29,16 +26,17 @@ def checks(rule: Rule, held: Held = "double") -> list[Check]:
     """The first check that holds gives the slot. Text is expected without its outer spaces, unless it is known so."""
     missing = Check("missing", (), rule.missing_slot)
     if isinstance(rule, Groups):
-        spellings = dict.fromkeys([*rule.slots, "True", "TRUE", "False", "FALSE", *sorted(NULL_SPELLINGS)])
+        truths, commas = ["True", "TRUE", "False", "FALSE"], [f"{digits},0" for digits in whole_numbers(rule)]
+        spellings = dict.fromkeys([*rule.slots, *truths, *commas, *sorted(NULL_SPELLINGS)])
         known = among((text, slot) for text in spellings if (slot := rule.slot(text)) < rule.size)
         return [missing, *known, Check("otherwise", (), rule.size)]
     cuts, codes = list(rule.cuts), list(rule.special_slots.items())
     if held == "float32":
-        cuts, codes = list(map(_narrow, cuts)), list({_narrow(code): slot for code, slot in codes}.items())
+        cuts, codes = list(map(narrowed, cuts)), list({narrowed(code): slot for code, slot in codes}.items())
     elif held == "integer":
         cuts, codes = list(map(_as_integer, cuts)), [(_as_integer(code), slot) for code, slot in codes if not code % 1]
     elif held == "either":
-        codes += _twins(rule)
+        codes += twins(rule)
     intervals = (Check("up_to", (cut,), slot) for slot, cut in enumerate(cuts))
     return [missing, *among(codes), *intervals, Check("otherwise", (), len(cuts))]
 
@@ -58,21 +56,3 @@ def whole_numbers(rule: Groups) -> dict[str, int]:
 
 def _as_integer(mark: float) -> float:
     return math.floor(mark) if abs(mark) <= 2**64 else mark
-
-
-def _narrow(mark: float) -> float:
-    return float(comparable(np.array([mark], np.float64), pl.Float32())[0])
-
-
-def _twins(rule: Intervals) -> list[tuple[float, int]]:
-    """0.10000000149011612 is what a 32-bit 0.1 widens to, so it goes where 0.1 goes.
-
-    Past six digits or 2^24 a twin could be a value in its own right, and is left alone.
-    """
-    marks = {*rule.cuts, *rule.special_slots}
-    short = {_narrow(mark): mark for mark in sorted(marks) if abs(mark) < 2**24 and float(f"{mark:.6g}") == mark}
-    return [
-        (twin, rule.slot(mark))
-        for twin, mark in short.items()
-        if twin not in marks and rule.slot(twin) != rule.slot(mark)
-    ]

@@ -20,13 +20,14 @@ PREFIX = "card_"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def to_pmml(card: Scorecard, *, reasons: int = 4) -> str:
+def to_pmml(card: Scorecard, *, reasons: int = 4, doubles: bool = False) -> str:
     """A PMML 4.4 document whose outputs are score, pd, unseen, [segment] and that many reason codes.
 
-    Numbers are doubles, categories strings, and dates strings such as 2015-12-31. A row with another kind of date, or
-    with a value that has no bin under the fallback "error", gets no score.
+    Inputs are string fields, which take numbers too. The document reads 13.5, 13.5%, 36 months and 2015-12-31, and
+    gives no score for other text, or for a value that has no bin under the fallback "error". `doubles` declares
+    numbers as double fields, in which some engines take any text for a missing value.
     """
-    root = _Document(card, reasons).root()
+    root = _Document(card, reasons, doubles).root()
     for part in root.iter():
         for text in (part.text or "", *part.attrib.values()):
             if _NOT_XML.search(text):
@@ -45,12 +46,12 @@ def _in_one_piece(escaped: re.Match[str]) -> str:
 
 
 class _Document:
-    def __init__(self, card: Scorecard, reasons: int) -> None:
+    def __init__(self, card: Scorecard, reasons: int, doubles: bool) -> None:
         self._card, self._reasons = card, reasons
         outputs, self._prefix = card.scorer.schema(reasons=reasons), ""
         while any(self._prefix + output in card.inputs for output in outputs):
             self._prefix += PREFIX
-        self._fields = Fields(card, [self._prefix + output for output in outputs])
+        self._fields = Fields(card, [self._prefix + output for output in outputs], doubles)
         self._sum = self._fields.fresh("sum")
         codes = {code for segment in card.segments for f in segment.features for code in slot_codes(f)}
         self._no_reason = next(code for code in ("none" + "_" * n for n in range(len(codes) + 1)) if code not in codes)
@@ -93,7 +94,7 @@ class _Document:
         fell = [apply("if", apply("equal", field(self._splits[s.name]), s.rule.size), 1, 0) for s in card.splits]
         fell += [looked_up(*fields.matching(f.name, f.rule), [0] * f.rule.size + [1]) for f in segment.features]
         unseen = fields.derive(f"fallbacks{of_segment}", "double", apply("sum", 0, *fell))
-        faults = [*map(fields.unreadable, fields.dates), *([field(unseen)] if card.fallback == "error" else [])]
+        faults = [*map(fields.unreadable, fields.parsed), *([field(unseen)] if card.fallback == "error" else [])]
         refused = fields.derive(f"faults{of_segment}", "double", apply("sum", 0, *faults)) if faults else None
         characteristics = [self._characteristic(segment, feature) for feature in segment.features]
         if refused or not characteristics:

@@ -6,12 +6,15 @@ from xml.etree.ElementTree import Element
 
 from fastcard.binning.rule import Groups, Rule, number_text
 from fastcard.card.scorecard import Scorecard
+from fastcard.data.nulls import NO_VALUE
+from fastcard.data.numbers import UNITS
 from fastcard.data.readings import Months, Number
 from fastcard.export.matching import WHITESPACE, Check, checks, whole_numbers
 
 _SPACE = "[" + "".join(f"\\x{{{code:x}}}" for code in WHITESPACE) + "]"
 _ODD = re.compile(r"\A\Z|\A\s|\s\Z|\r|]]>")
 _ISO_DATE = "^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])([T ].*)?$"
+_DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
 def element(tag: str, /, *children: Element, text: str | None = None, **attributes: str | float | None) -> Element:
@@ -78,11 +81,23 @@ def _is_among(name: str, options: Sequence[str | float]) -> Element:
     plain = [option for option in options if option not in odd]
     tests = [apply("isIn", field(name), *plain)] if plain else []
     if odd:
-        literals = (
-            re.sub(r"[\x00-\x7f\s](?<![^\W_])", lambda found: f"\\x{{{ord(found[0]):x}}}", text) for text in odd
-        )
-        tests.append(apply("matches", _text_of(name), f"\\A({'|'.join(literals)})\\z"))
+        tests.append(apply("matches", _text_of(name), f"\\A({'|'.join(map(_literal, odd))})\\z"))
     return apply("or", *tests) if len(tests) > 1 else tests[0]
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[\x00-\x7f\s](?<![^\W_])", lambda found: f"\\x{{{ord(found[0]):x}}}", text)
+
+
+def _number_patterns(reading: Number) -> tuple[str, str]:
+    """For a number, whose digits are the groups, and for `< 1 year`. They take only what the card reads alike."""
+    unit = f"(?i:{UNITS[reading.unit] if reading.unit else '|'.join(UNITS.values())})"
+    number = rf"([-+]?(?:{_DECIMAL}|Infinity)) *%?|(-?{_DECIMAL})\+?(?: *{unit})?"
+    return _padded(number), _padded(f"< *1 *{unit}")
+
+
+def _padded(pattern: str) -> str:
+    return rf"\A[ \t\r\n]*(?:{pattern})[ \t\r\n]*\z"
 
 
 def looked_up(name: str, tests: Sequence[Check], table: Sequence[int]) -> Element:
@@ -103,18 +118,20 @@ def looked_up(name: str, tests: Sequence[Check], table: Sequence[int]) -> Elemen
 class Fields:
     """The input fields, and the derived ones as they are asked for. PMML keeps all names in one scope."""
 
-    def __init__(self, card: Scorecard, outputs: Sequence[str]) -> None:
-        self._card = card
+    def __init__(self, card: Scorecard, outputs: Sequence[str], doubles: bool) -> None:
+        self._card, self._doubles = card, doubles
         self._taken = {*card.inputs, *outputs}
         self._names: dict[object, str] = {}
         self.derived: list[Element] = []
         self.target = self.fresh("points")
-        self.dates = [c for c in card.inputs if isinstance(card.readings.get(c), Months | None)]
+        kinds = Months | None if doubles else Months | Number | None
+        self.parsed = [column for column in card.inputs if isinstance(card.readings.get(column), kinds)]
+        """The inputs that arrive as text and are read as numbers or dates."""
 
     def inputs(self) -> list[Element]:
         return [
             element("DataField", element("Value", value="NaN", property="missing"), name=name, **_typed("double"))
-            if isinstance(self._card.readings.get(name), Number)
+            if self._doubles and isinstance(self._card.readings.get(name), Number)
             else element("DataField", name=name, **_typed("string"))
             for name in self._card.inputs
         ]
@@ -138,12 +155,25 @@ class Fields:
             return self._category(column, rule), checks(rule)
         if isinstance(reading, Months):
             return self._months(column, reading), checks(rule)
+        if isinstance(reading, Number) and not self._doubles:
+            column = self._number(column, reading)
         return column, checks(rule, "either")
 
     def unreadable(self, column: str) -> Element:
-        """1 where a date is neither missing nor in ISO form."""
-        readable = apply("if", apply("matches", _text_of(column), f"{_ISO_DATE}|^$"), 0, 1)
-        return apply("if", apply("isMissing", field(column)), 0, readable)
+        """1 where a parsed input is neither missing nor readable."""
+        reading = self._card.readings.get(column)
+        value = self._number(column, reading) if isinstance(reading, Number) else self._date_part("year", column, 1, 4)
+        no_value = _padded("|".join(map(_literal, sorted(NO_VALUE))))
+        spelled = apply("if", apply("matches", _text_of(column), no_value), 0, 1)
+        text = apply("if", apply("isMissing", field(column)), 0, spelled)
+        return apply("if", apply("isMissing", field(value)), text, 0)
+
+    def _number(self, column: str, reading: Number) -> str:
+        number, below_one = _number_patterns(reading)
+        zero = apply("if", apply("matches", _text_of(column), below_one), "0")
+        digits = apply("replace", _text_of(column), number, "$1$2")
+        value = apply("if", apply("matches", _text_of(column), number), digits, zero)
+        return self.derive(f"number({column})", "double", value)
 
     def _category(self, column: str, rule: Groups) -> str:
         padded = [text for text in rule.slots if text != text.strip()]
@@ -164,14 +194,14 @@ class Fields:
         return self.derive(f"months({column})", "double", apply("-", end, self._month_count(column)))
 
     def _month_count(self, column: str) -> Element:
-        def part(label: str, start: int, length: int) -> Element:
-            places = (element("Constant", text=str(number), dataType="integer") for number in (start, length))
-            readable = apply("matches", _text_of(column), _ISO_DATE)
-            digits = apply("substring", apply("if", readable, field(column), "0000-00"), *places)
-            value = apply("if", readable, digits)
-            return field(self.derive(f"{label}({column})", "double", value))
+        year, month = self._date_part("year", column, 1, 4), self._date_part("month", column, 6, 2)
+        return apply("+", apply("*", 12, field(year)), field(month))
 
-        return apply("+", apply("*", 12, part("year", 1, 4)), part("month", 6, 2))
+    def _date_part(self, label: str, column: str, start: int, length: int) -> str:
+        places = (element("Constant", text=str(number), dataType="integer") for number in (start, length))
+        readable = apply("matches", _text_of(column), _ISO_DATE)
+        digits = apply("substring", apply("if", readable, field(column), "0000-00"), *places)
+        return self.derive(f"{label}({column})", "double", apply("if", readable, digits))
 
 
 def _typed(kind: str) -> dict[str, str]:

@@ -7,12 +7,13 @@ from sqlglot import exp
 from fastcard.binning.rule import Groups, Intervals, Rule
 from fastcard.data.canonical import canonical
 from fastcard.data.numbers import EXACT_UP_TO
-from fastcard.data.readings import Months, Reading
+from fastcard.data.readings import Months, Number, Reading
 from fastcard.export.matching import Check, Held, among, checks, whole_numbers
 from fastcard.export.sql_syntax import Node, Syntax, case, equal, name, one_of, ref, whole
 
 SOURCE = "source"
 """The table's alias. SQLite takes a quoted name for a string if it is unqualified and there is no such column."""
+_MISSING = "x IN ('', 'NA', 'N/A', 'n/a', 'NULL', 'null', 'NaN', 'nan')"
 
 
 def source(column: str) -> Node:
@@ -38,8 +39,27 @@ class Binner:
         self.values.setdefault(alias, value)
         return ref(alias)
 
-    def _read(self, template: str, column: str, wanted: str = "") -> Node:
-        return self._syntax.filled(template, source(column), f"fastcard: no {wanted} in the column {column}: ")
+    def _read(self, template: str, column: str, wanted: str = "", value: Node | None = None) -> Node:
+        message = f"fastcard: no {wanted} in the column {column}: "
+        return self._syntax.filled(template, value or source(column), message)
+
+    def _number(self, column: str, reading: Number) -> Node:
+        """Text loses its percent sign, or the unit that it was trained with. What is then no number stops the query."""
+        filled, traits = self._syntax.filled, self._traits
+        number = self._read(traits.number, column, "number")
+        if not traits.is_text:
+            return number
+        text = self._read("TRIM(CAST(x AS TEXT))", column)
+        branches, suffix = [(filled(_MISSING, text), exp.Null())], "% "
+        if reading.unit:
+            branches.append((filled(f"x = '< 1 {reading.unit[:-1]}'", text), whole(0)))
+            suffix = f"+ {reading.unit}"
+        digits: Node = exp.Trim(this=text, expression=self._syntax.string(suffix), position="TRAILING")
+        if reading.decimal == ",":  # a point marks thousands there, and must not pass for a decimal point
+            for marks in ((".", "(.)"), (",", ".")):
+                digits = exp.Anonymous(this="REPLACE", expressions=[digits, *map(self._syntax.string, marks)])
+        parsed = case(branches, self._read(traits.parse, column, "number", digits))
+        return case([(self._read(traits.is_text, column), parsed)], number)
 
     def _flag(self, kind: str, template: str, column: str) -> Node:
         return equal(self._value(kind, column, case([(self._read(template, column), whole(1))], whole(0))), whole(1))
@@ -62,7 +82,8 @@ class Binner:
         reading, traits = self._readings[column], self._traits
         if isinstance(reading, Months):
             return ladder(self._value("months", column, self._months(column, reading)), "double")
-        number = self._value("number", column, self._read(traits.number, column, "number"))
+        assert isinstance(reading, Number)
+        number = self._value("number", column, self._number(column, reading))
         by_type = []
         if traits.is_float32 and checks(rule, "float32") != checks(rule):
             by_type.append((self._flag("is_float32", traits.is_float32, column), ladder(number, "float32")))

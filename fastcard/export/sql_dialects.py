@@ -23,6 +23,9 @@ class Dialect(NamedTuple):
     """Text that compares by its exact characters."""
     trim: str
     months: str = "12 * EXTRACT(YEAR FROM x) + EXTRACT(MONTH FROM x)"
+    is_text: str | None = None
+    parse: str = "NULLIF(CAST(x AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))"
+    """`number`, for text."""
     is_float32: str | None = None
     is_integer: str | None = None
     fraction: str | None = None
@@ -39,10 +42,15 @@ class Dialect(NamedTuple):
 _POSTGRES_TYPE = "PG_TYPEOF(COALESCE(x, NULL))"  # COALESCE sees through a domain
 _SQLITE_ERROR = "JSON_TYPE('{}', m || QUOTE(x))"  # SQLite has no RAISE outside triggers, but reports a bad JSON path
 
+_SPARK_NUMBER = (
+    "CASE WHEN x IS NOT NULL AND CAST(x AS DOUBLE) IS NULL THEN RAISE_ERROR(m) ELSE NANVL(CAST(x AS DOUBLE), NULL) END"
+)
+
 _SPARK = Dialect(
     "Spark",
-    number="CASE WHEN x IS NOT NULL AND CAST(x AS DOUBLE) IS NULL THEN RAISE_ERROR(m)"
-    " ELSE NANVL(CAST(x AS DOUBLE), NULL) END",
+    number=_SPARK_NUMBER,
+    is_text="TYPEOF(x) = 'string'",
+    parse=_SPARK_NUMBER,
     text="CAST(x AS STRING)",
     trim=f"BTRIM(x, DECODE(UNHEX('{_SPACES}'), 'UTF-8'))",
     months="CASE WHEN x IS NOT NULL AND YEAR(x) IS NULL THEN RAISE_ERROR(m) ELSE 12 * YEAR(x) + MONTH(x) END",
@@ -61,6 +69,7 @@ DIALECTS: dict[str, Dialect] = {
         " ELSE CAST(x AS DOUBLE) END, CAST('NaN' AS DOUBLE))",
         text='CAST(x AS TEXT) COLLATE "C"',
         trim=f"TRIM(x, DECODE(UNHEX('{_SPACES}')))",
+        is_text="TYPEOF(x) = 'VARCHAR' OR TYPEOF(x) LIKE 'ENUM%'",
         is_float32="TYPEOF(x) = 'FLOAT'",
         is_integer="TYPEOF(x) LIKE '%INT'",
         fraction="CASE WHEN TYPEOF(x) IN ('FLOAT', 'DOUBLE') OR TYPEOF(x) LIKE 'DECIMAL%'"
@@ -70,8 +79,9 @@ DIALECTS: dict[str, Dialect] = {
     "sqlite": Dialect(
         "SQLite",
         # Any column can hold any value, and a cast takes text that is no number for 0.
-        number=f"CASE WHEN x IS NULL THEN NULL WHEN TYPEOF(x) IN ('integer', 'real') THEN x"
-        f" WHEN CAST(x AS REAL) = x THEN CAST(x AS REAL) ELSE {_SQLITE_ERROR} END",
+        number=f"CASE WHEN TYPEOF(x) = 'blob' THEN {_SQLITE_ERROR} ELSE x END",
+        is_text="TYPEOF(x) = 'text'",
+        parse=f"CASE WHEN CAST(x AS REAL) = x THEN CAST(x AS REAL) ELSE {_SQLITE_ERROR} END",
         text="CAST(x AS TEXT) COLLATE BINARY",
         trim=f"TRIM(x, CHAR({_CODES}))",
         months="CASE WHEN x IS NULL THEN NULL WHEN x GLOB '[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*'"
@@ -86,6 +96,7 @@ DIALECTS: dict[str, Dialect] = {
         number="NULLIF(CAST(x AS DOUBLE PRECISION), CAST('NaN' AS DOUBLE PRECISION))",
         text='CAST(x AS TEXT) COLLATE "C"',
         trim=f"BTRIM(x, CONVERT_FROM(DECODE('{_SPACES}', 'hex'), 'UTF8'))",
+        is_text=f"{_POSTGRES_TYPE} IN (CAST('text' AS REGTYPE), CAST('varchar' AS REGTYPE), CAST('bpchar' AS REGTYPE))",
         is_float32=f"{_POSTGRES_TYPE} = CAST('real' AS REGTYPE)",
         is_integer=f"{_POSTGRES_TYPE} = CAST('bigint' AS REGTYPE)",
         fraction=f"CASE WHEN {_POSTGRES_TYPE} IN (CAST('real' AS REGTYPE), CAST('float8' AS REGTYPE),"

@@ -150,7 +150,10 @@ def _diagnosis(
         return 0 if expected == found else "differs"
 
     references = {segment: at for at, segment in reversed(list(enumerate(pack[SEGMENT])))}
-    probed = [(at, probe, references[pack[SEGMENT][at]]) for at, probe in enumerate(pack[PROBE]) if probe]
+    # A probe that crosses into another segment meets all of that one's features, so it is asked last.
+    ends = pack.get(EXPECTED + "segment", pack[SEGMENT])
+    probed = [(at, probe, references.get(ends[at], at)) for at, probe in enumerate(pack[PROBE]) if probe]
+    probed.sort(key=lambda item: ends[item[0]] != pack[SEGMENT][item[0]])
     if not wrong.get("segment"):
         for output, rows in wrong.items():
             # A row that has no score on one side has no points either, which says nothing of this feature.
@@ -158,11 +161,20 @@ def _diagnosis(
             if output.startswith("points_") and scored:
                 return blame(output.removeprefix("points_"), output, scored[0])
     # A probe differs from its reference row in one column, so a change in the gap between them is that column's doing.
+    suspects: dict[str, int] = {}
     for output in ("segment", "score", "unseen"):
         for at, probe, reference in probed if wrong.get(output) else ():
             own, usual = gap(output, at), gap(output, reference)
             if own != usual and pairs[output][at] != (None, None):
-                return blame(probe, output, at if own else reference)
+                suspects.setdefault(probe, at if own else reference)
+        if output == "score" and len(suspects) > 1:
+            # A reference row in the wrong segment upsets every feature, and scores as a probe that belongs there.
+            for at, probe, _ in probed:
+                start = references[pack[SEGMENT][at]]
+                if ends[at] != ends[start] and gap(output, start) and pairs[output][start][1] == pairs[output][at][0]:
+                    return blame(probe, output, start)
+        for probe, at in suspects.items():
+            return blame(probe, output, at)
     output, rows = next((output, rows) for output, rows in wrong.items() if rows)
     if output == "score":
         cause = "No one feature explains it: look at the base points, or at a constant added to a feature's points."

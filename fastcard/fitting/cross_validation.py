@@ -8,10 +8,11 @@ import polars as pl
 from fastcard.data.source import freeing
 from fastcard.data.table import Data
 from fastcard.fitting.folds import checked_folds, deal, fold_column, naming_part
-from fastcard.fitting.recipe import Options, Recipe
+from fastcard.fitting.recipe import DEFAULTS, Options, Recipe
 from fastcard.fitting.stages import fit_opened
 from fastcard.fitting.subsets import open_held, open_rows, score_counts
 from fastcard.progress import stage
+from fastcard.signatures import spelled_out
 from fastcard.validation.development import development_counts
 from fastcard.validation.ranking import auc, ks
 from fastcard.validation.results import Result, figure
@@ -47,6 +48,7 @@ class CrossValidation(Result, frozen=True, eq=False, kw_only=True):
         ]
 
 
+@spelled_out(DEFAULTS)
 @freeing()
 def cross_validate(
     data: Data, target: str, *, folds: int | str = 5, seed: int = 0, **options: Unpack[Options]

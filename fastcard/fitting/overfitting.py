@@ -8,6 +8,7 @@ import polars as pl
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.table import Data
 from fastcard.errors import DataError, require
+from fastcard.signatures import spelled_out
 from fastcard.validation.evaluation import evaluate
 from fastcard.validation.results import Result
 from fastcard.validation.rows import Labels
@@ -40,11 +41,12 @@ class Overfitting(Result, frozen=True, eq=False, kw_only=True):
         ]
 
 
+@spelled_out()
 def overfitting(card: Scorecard, test: Data, *, train: "Data | None" = None, **labels: Unpack[Labels]) -> Overfitting:
     """How much of a card's power is lost on test rows. Without `train`, its own record of the training rows is used."""
     require(test is not None, "Give the test rows.")
     after = evaluate(card, test, **labels)
-    inferred = train is None and "reject_inference" in card.recipe
+    inferred = train is None and card.has_inferred_outcomes
     require(not inferred, "This card's record includes inferred outcomes, so give the accepted rows as train=.")
     before = evaluate(card) if train is None else evaluate(card, train, **labels)
     samples = {"train": before, "test": after}

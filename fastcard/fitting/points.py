@@ -12,6 +12,7 @@ from fastcard.binning.choose import Choice
 from fastcard.card.parts import Feature, Scores, Segment
 from fastcard.card.scaling import Scaling
 from fastcard.data.codes import CodeBlock, CodedRows
+from fastcard.model import tempering
 from fastcard.model.design import Term, columns_of
 from fastcard.model.logistic import Fitted
 
@@ -43,7 +44,7 @@ def scale_points(model: Model, choices: Mapping[str, Choice], scaling: Scaling) 
             name=binned.name,
             rule=binned.rule,
             bins=binned.bins,
-            notes=binned.notes,
+            notes=(*binned.notes, tempering.NOTE) if term.luck else binned.notes,
             points=tuple(points.tolist()),
             coefficient=_figure(fitted.coefficients[place]) or 0.0,
             std_error=_figure(fitted.std_errors[place]),
@@ -87,4 +88,5 @@ def _tally(
     add_lookups(block.codes, columns, tables, totals)
     keys, size = 2 * (totals // step if step > 1 else totals) + block.bad, 2 * (reach // step + 2)
     counts = np.bincount(keys, minlength=size).reshape(-1, 2)
-    return counts, np.bincount(keys, block.weight, size).reshape(-1, 2) if len(block.weight) else counts.astype(float)
+    weights = np.bincount(keys, block.weight, size).reshape(-1, 2) if len(block.weight) else counts
+    return counts, weights.astype(float)

@@ -25,10 +25,11 @@ from fastcard.fitting.binning import bin_columns
 from fastcard.fitting.column_tally import ColumnTally, Questions, duplicate_rows, hashed_share, tally_block
 from fastcard.fitting.opening import open_candidates_of
 from fastcard.fitting.profile import FAULT, KEPT, Profile
-from fastcard.fitting.recipe import Options, Recipe
+from fastcard.fitting.recipe import DEFAULTS, Options, Recipe
 from fastcard.fitting.stages import fit_opened
 from fastcard.fitting.suspects import suspected_codes
 from fastcard.progress import stage
+from fastcard.signatures import spelled_out
 from fastcard.validation.evaluation import status_table
 
 SAMPLE_ROWS = 65_536
@@ -57,6 +58,7 @@ class _Typed(NamedTuple):
     fault: str | None = None
 
 
+@spelled_out(DEFAULTS)
 def profile(data: Data, target: str | None = None, **options: Unpack[Options]) -> Profile:
     """Describe every column. With a target, add each one's IV and the verdict of a fit with these options."""
     recipe = Recipe.of("" if target is None else target, options)

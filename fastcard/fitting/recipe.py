@@ -140,6 +140,9 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
         return plain | ({"reading": given} if given else {})
 
 
+DEFAULTS = Recipe(target="")
+
+
 def _with_bins(target: str, fields: dict[str, Any], bins: Bins) -> dict[str, Any]:
     """The options that the bins were fitted with, then the given ones, with every feature's bins as an override."""
     known = msgspec.structs.asdict(Recipe.from_record({"target": target, **bins.origin.recipe}))

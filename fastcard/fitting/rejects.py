@@ -32,10 +32,11 @@ from fastcard.errors import DataError, OptionError, listing, require
 from fastcard.fitting.binning import bin_columns
 from fastcard.fitting.inference import Floats, Inference, infer
 from fastcard.fitting.opening import Opened
-from fastcard.fitting.recipe import Options, Recipe
+from fastcard.fitting.recipe import DEFAULTS, Options, Recipe
 from fastcard.fitting.stages import fit_opened
 from fastcard.fitting.subsets import excluding, held, open_held, open_rows, score_counts, with_rows
 from fastcard.progress import stage
+from fastcard.signatures import spelled_out
 from fastcard.validation.ranking import auc
 from fastcard.validation.rows import has_column
 
@@ -44,6 +45,7 @@ MOST_EXTRA_MISSING = 0.5
 _PURPOSE = "in the rejects"
 
 
+@spelled_out(DEFAULTS)
 def fit_with_rejects(
     accepts: Data,
     rejects: Data,
@@ -78,8 +80,8 @@ def fit_with_rejects(
     parts = {1: weights * inferred.bad, 0: weights * (1 - inferred.bad)}
 
     plans = {
-        n: dataclasses.replace(chosen.choices[n].plan, method=Manual.of(chosen.choices[n].binned))
-        for n in known.features
+        name: dataclasses.replace(choice.plan, method=Manual.of(choice.binned, choice.spent))
+        for name, choice in ((name, chosen.choices[name]) for name in known.features)
     }
     book = dataclasses.replace(
         opened.book,

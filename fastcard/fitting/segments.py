@@ -17,12 +17,13 @@ from fastcard.fitting.binning import bin_columns
 from fastcard.fitting.folds import checked_folds, deal, fold_column, naming_part
 from fastcard.fitting.opening import Opened
 from fastcard.fitting.partition import Floor, Partition, given_partition, too_small
-from fastcard.fitting.recipe import Options, Recipe
+from fastcard.fitting.recipe import DEFAULTS, Options, Recipe
 from fastcard.fitting.segment_cards import fit_each, joined, with_pooled_scores
 from fastcard.fitting.segment_tree import SegmentTree, grow
 from fastcard.fitting.stages import fit_opened
 from fastcard.fitting.subsets import class_rows, excluding, open_held, open_rows, outcomes, screened, where, without
 from fastcard.progress import stage
+from fastcard.signatures import spelled_out
 from fastcard.validation.delong import compare_auc
 from fastcard.validation.results import Result, figure
 
@@ -59,6 +60,7 @@ class SegmentGain(Result, frozen=True, eq=False, kw_only=True):
         return [*lines, ("Segments", self.segments)]
 
 
+@spelled_out(DEFAULTS)
 @freeing()
 def fit_segments(
     data: Data,

@@ -13,13 +13,14 @@ from fastcard.data.source import freeing
 from fastcard.data.table import Data
 from fastcard.fitting.binning import bin_columns
 from fastcard.fitting.opening import open_candidates
-from fastcard.fitting.recipe import Options, Recipe
+from fastcard.fitting.recipe import DEFAULTS, Options, Recipe
 from fastcard.fitting.terms import candidate_terms
 from fastcard.model.logistic import fit_logistic
 from fastcard.model.options import Logistic
 from fastcard.model.selection import select as rules
 from fastcard.model.selection.overlap import correlations, vifs
 from fastcard.progress import stage
+from fastcard.signatures import spelled_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class SelectedFeatures:
         return f"{len(self.features):,} features kept, {self.dropped.height:,} dropped\n{self.contributions}"
 
 
+@spelled_out(DEFAULTS)
 @freeing()
 def select(data: Data, target: str, **options: Unpack[Options]) -> SelectedFeatures:
     """The features that `fit` would put on the card, with the evidence. The keywords are those of `fit`."""

@@ -6,7 +6,7 @@ import os
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -20,6 +20,9 @@ from fastcard.fitting.stages import fit_opened
 from fastcard.fitting.toml_values import from_toml, to_toml
 from fastcard.progress import stage
 from fastcard.validation.rows import require_card
+
+if TYPE_CHECKING:
+    from fastcard.fitting.segments import By
 
 MOST_BYTES = 64 * 2**20
 _READING_KEYS = [field.name for field in dataclasses.fields(Raw) if field.name != "data"]
@@ -159,11 +162,16 @@ class Spec(Recipe, frozen=True, forbid_unknown_fields=True, kw_only=True):
         """The card, fitted on the rows that are not held out."""
         return self.fit_with_holdout(data)[0]
 
-    def fit_with_holdout(self, data: "Data | None" = None) -> "tuple[Scorecard, Data | None]":
-        """The card, and the rows that were held out."""
+    def fit_with_holdout(self, data: "Data | None" = None, by: "By | None" = None) -> "tuple[Scorecard, Data | None]":
+        """The card, and the rows that were held out. `by` gives segments, as in `fit_segments`."""
         stage("Reading")
         train, test = self.split(data)
-        card = fit_opened(open_candidates(train, Recipe(**self.options)))
+        if by is None:
+            card = fit_opened(open_candidates(train, Recipe(**self.options)))
+        else:
+            from fastcard.fitting.segments import fit_segments
+
+            card = fit_segments(train, by=by, seed=self.seed or 0, **self.options)
         if test is None:
             return card, None
         held = {"holdout": msgspec.to_builtins(self.holdout)} | ({"seed": self.seed} if self.seed else {})

@@ -11,19 +11,38 @@ from fastcard.data.table import Data
 from fastcard.fitting.binning import Chosen, bin_columns
 from fastcard.fitting.opening import Opened, open_candidates
 from fastcard.fitting.points import Model, development_scores, scale_points
-from fastcard.fitting.recipe import Options, Recipe
+from fastcard.fitting.recipe import DEFAULTS, Options, Recipe
 from fastcard.fitting.terms import candidate_terms
 from fastcard.model.selection.select import select
 from fastcard.progress import stage
+from fastcard.signatures import spelled_out
 
 
+@spelled_out(DEFAULTS)
 @freeing()
 def fit(data: Data, target: str, **options: Unpack[Options]) -> Scorecard:
     """Turn a loan book into a scorecard.
 
-    Outcome and rows: bad, good, weight, time or as_of.
-    Columns: features, exclude, keep, categorical, ordered, specials.
-    Method: binning, overrides, selection, model, scaling, fallback.
+    Args:
+        data: A path, glob, folder, list of paths or frame; or `fc.Raw(...)`, to say how files are read.
+        target: The column of outcomes.
+        bad: The outcomes that are bad, unless the target is 0/1.
+        good: The outcomes that are good; any others are set aside. "rest" takes them all.
+        weight: The column of sampling weights.
+        time: The column of application dates. Other dates become months before it.
+        as_of: One fixed date, in place of `time`.
+        features: The candidate columns; by default all.
+        exclude: Columns to leave out.
+        keep: Columns to force onto the card.
+        categorical: Columns of numbers that are codes.
+        ordered: Columns of categories that keep their natural order, or {column: [its categories in order]}.
+        specials: Values that get a bin of their own, as {column: [96, 98]}.
+        binning: A method such as `fc.ChiMerge()`, or edited bins from `fc.fit_bins`.
+        overrides: A method or `fc.Manual(...)` for single columns, by name.
+        selection: `fc.Selection(...)`, or None to keep every usable column.
+        model: `fc.Logistic(...)`.
+        scaling: `fc.Scaling(...)`.
+        fallback: The points for a value that training never saw: "neutral", "worst" or "error".
     """
     stage("Reading")
     return fit_opened(open_candidates(data, Recipe.of(target, options)))
@@ -66,6 +85,7 @@ def development_of(opened: Opened, scores: Scores) -> Development:
     )
 
 
+@spelled_out(Recipe(target="", selection=None))
 @freeing()
 def fit_bins(data: Data, target: str, **options: Unpack[Options]) -> Bins:
     """Bin every usable column, with no selection unless one is given. The keywords are those of `fit`."""

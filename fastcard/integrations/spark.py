@@ -12,7 +12,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from fastcard.data.columns import match_columns
 from fastcard.data.readings import Category, Months, Number
 from fastcard.data.source import Source
-from fastcard.data.table import NOT_ON_SPARK, RawTable, checked_schema, wanted_places
+from fastcard.data.table import RawTable, checked_schema, not_on_spark, wanted_places
 from fastcard.errors import DataError
 from fastcard.integrations.spark_jobs import Plan
 from fastcard.integrations.spark_source import Cluster, SparkSource
@@ -64,7 +64,7 @@ def _for_arrow(name: str, kind: Any) -> str:
 
 def _refuse(*_: object) -> Iterator[pl.DataFrame]:
     """The table's frame has no rows to give, so that no step can take a part of them for the whole."""
-    raise DataError(NOT_ON_SPARK)
+    raise not_on_spark()
 
 
 def score(card: "Scorecard", frame: Any, *, keep: Iterable[str] = (), points: bool = False, reasons: int = 0) -> Any:

@@ -32,15 +32,18 @@ class Objective:
     limits: Constraints
     reach: Floats
     """The most that one unit of each variable adds to a row's log-odds."""
+    luck: Floats | float = 0.0
+    """What each row's log-likelihood is charged for one unit of each variable."""
 
     def cost(self, x: Floats) -> float:
         return float((self.penalty * (x - self.centre) ** 2).sum()) / 2
 
     def at(self, rows: CodedRows, x: Floats, curvature: Curvature) -> Derivatives:
         found = rows.total(self.task(x, curvature))
+        charge = self.luck * rows.rows
         return found._replace(
-            log_likelihood=found.log_likelihood - self.cost(x),
-            gradient=found.gradient - self.penalty * (x - self.centre),
+            log_likelihood=found.log_likelihood - self.cost(x) - float((charge * x).sum()),
+            gradient=found.gradient - charge - self.penalty * (x - self.centre),
             hessian=found.hessian + np.diag(self.penalty) if curvature == "full" else found.hessian,
         )
 

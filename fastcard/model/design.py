@@ -25,10 +25,17 @@ class Term:
     """How many of the first bins are consecutive intervals or ordered groups. The rest are missing and special."""
     spent: float
     """The degrees of freedom that the binning spent."""
+    luck: float = 0.0
+    """If `woe` is tempered: the log-likelihood that chance adds, per row and unit of coefficient."""
 
 
 def columns_of(terms: Sequence[Term]) -> NDArray[np.int64]:
     return np.array([term.column for term in terms], dtype=np.int64)
+
+
+def luck_of(terms: Sequence[Term]) -> NDArray[np.float64]:
+    """Over (intercept, coefficients...)."""
+    return np.array([0.0, *(term.luck for term in terms)])
 
 
 def by_code(terms: Sequence[Term], by_bin: Sequence[NDArray[np.float64]] | None = None) -> NDArray[np.float64]:

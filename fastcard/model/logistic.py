@@ -14,7 +14,7 @@ from fastcard.errors import FitError, listing
 from fastcard.model.ascent import Objective, Summit, climb
 from fastcard.model.cholesky import Floats, SingularError, solve
 from fastcard.model.constraints import constraints_of
-from fastcard.model.design import Term, by_code, columns_of
+from fastcard.model.design import Term, by_code, columns_of, luck_of
 from fastcard.model.options import Logistic
 from fastcard.model.passes import Pass
 from fastcard.model.per_bin import bin_starts, per_bin_objective
@@ -48,6 +48,7 @@ def fit_logistic(rows: CodedRows, terms: Sequence[Term], model: Logistic, start:
         centre=np.zeros(len(terms) + 1),
         limits=constraints_of([term.name for term in terms], model),
         reach=np.array([1.0] + [np.abs(term.woe).max() for term in terms]),
+        luck=luck_of(terms),
     )
     guess = _first_guess(rows, terms)
     summit = None if start is None else _maximise(rows, objective, np.array(start, dtype=float), model, refine=False)

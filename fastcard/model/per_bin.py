@@ -35,8 +35,8 @@ def per_bin_objective(terms: Sequence[Term], intercept: float, coefficients: Flo
     penalty = np.append(0.0, np.full(len(centre) - 1, model.shrinkage))
     pairs = []
     for term, coefficient, (first, end) in zip(terms, coefficients, pairwise(starts), strict=True):
-        # Free weights could undo the bound or ordering that the user put on a coefficient.
-        if term.name in model.features:
+        # Free weights could undo the bound or ordering that the user put on a coefficient, or chase a term's luck.
+        if term.name in model.features or term.luck:
             held[first:end] = True
             continue
         held[first:end] = term.woe == 0

@@ -39,7 +39,7 @@ def card_findings(card: Scorecard, correlations: dict[str, Correlation]) -> Iter
         yield Finding("watch", "Features were forced onto the card", detail)
     if edited := [f.name for f in features if f.notes or any(b.neutral for b in f.bins)]:
         yield Finding("note", "Some bins have notes, or were set to neutral", f"{some(edited)}. See their bins.")
-    if "reject_inference" in card.recipe:
+    if card.has_inferred_outcomes:
         detail = (
             "The development figures include rejects whose outcomes were inferred. Only observed ones test the card."
         )

@@ -13,6 +13,7 @@ from fastcard.reporting.content import compose
 from fastcard.reporting.document import Finding
 from fastcard.reporting.evidence import OUT_OF_TIME, TEST, TRAIN, gather
 from fastcard.reporting.sheets import render_workbook
+from fastcard.signatures import spelled_out
 from fastcard.validation.cutoffs import cutoff_table
 from fastcard.validation.development import development_counts
 from fastcard.validation.grouping import Period
@@ -22,6 +23,7 @@ KINDS = (".html", ".htm", ".xlsx")
 TITLE = "Scorecard validation report"
 
 
+@spelled_out()
 def report(
     card: Scorecard,
     data: "Data | None",

@@ -30,7 +30,7 @@ def sample_findings(evidence: Evidence) -> Iterator[Finding]:
     development, independent = evidence.development, False
     recalibrated = bool(evidence.card.log_odds_shift)
     # With rejects, the development rows are not those of any sample, and their inferred outcomes flatter the card.
-    observed = "reject_inference" not in evidence.card.recipe
+    observed = not evidence.card.has_inferred_outcomes
     for sample in evidence.samples:
         overlap = sample.drift and _overlap(development.counts, sample.counts)
         if sample.name == TRAIN and overlap != "is" and observed:

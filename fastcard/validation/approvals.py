@@ -13,6 +13,7 @@ from fastcard.data.canonical import canonical
 from fastcard.data.table import Data
 from fastcard.errors import DataError
 from fastcard.progress import stage
+from fastcard.signatures import spelled_out
 from fastcard.validation.arguments import checked
 from fastcard.validation.bands import BandChoice, band_cuts
 from fastcard.validation.cutoffs import best_cutoff, cutoff_table
@@ -45,6 +46,7 @@ class Cutoffs(Result, frozen=True, eq=False):
         ]
 
 
+@spelled_out()
 @checked
 def cutoffs(
     card: Scorecard,
@@ -89,6 +91,7 @@ class GroupResults(Result, frozen=True, eq=False):
         ]
 
 
+@spelled_out()
 @checked
 def by_group(
     card: Scorecard,

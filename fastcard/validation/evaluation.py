@@ -38,6 +38,8 @@ class Evaluation(Separation, frozen=True, eq=False, kw_only=True):
     """`not_defined` gives the reason for each figure that is None. Any `fc.metrics` function takes `counts`."""
 
     sample: Literal["development", "data"]
+    inferred: bool
+    """Whether some of the outcomes are those inferred for rejects."""
     rows: int
     bad_rows: int
     weight: str | None
@@ -64,6 +66,7 @@ class Evaluation(Separation, frozen=True, eq=False, kw_only=True):
         return [
             f"{'Development rows' if self.sample == 'development' else 'Rows'}: {self.rows:,} ({self.bad_rows:,} bad)"
             + ("" if self.weight is None else f", weighted by {self.weight!r}"),
+            *["Rejects' outcomes are inferred, which flatters the card. Judge it on observed ones."] * self.inferred,
             *set_aside_lines(self.set_aside),
             *super().sections(),
             f"Bad rate: {figure(self.bad_rate, form='.2%')}, expected {figure(self.expected_bad_rate, form='.2%')}",
@@ -123,6 +126,7 @@ def evaluate(
     figures |= msgspec.structs.asdict(parted) | {"not_defined": parted.not_defined | why}
     return Evaluation(
         sample="development" if data is None else "data",
+        inferred=data is None and card.has_inferred_outcomes,
         rows=int(counts.rows.sum()),
         bad_rows=int(counts.bad_rows.sum()),
         weight=weighed_by,

@@ -14,6 +14,7 @@ from fastcard.card.scorecard import Scorecard
 from fastcard.data.columns import column
 from fastcard.data.table import Data
 from fastcard.errors import listing, require
+from fastcard.signatures import spelled_out
 from fastcard.validation.arguments import checked
 from fastcard.validation.bands import MOST_BANDS
 from fastcard.validation.calibration import calibration, pd_of
@@ -52,6 +53,7 @@ class Grades(Result, frozen=True, eq=False):
         return [*set_aside_lines(self.set_aside), ("Grades", self.table.drop("low", "high", "rows_with_outcome"))]
 
 
+@spelled_out()
 @checked
 def grades(
     card: Scorecard,

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.table import Data
 from fastcard.errors import DataError, require
+from fastcard.signatures import spelled_out
 from fastcard.validation.arguments import checked
 from fastcard.validation.calibration import log_odds_shift
 from fastcard.validation.rows import Labels, require_card
 from fastcard.validation.scored import scored
 
 
+@spelled_out()
 @checked
 def recalibrate(
     card: Scorecard,

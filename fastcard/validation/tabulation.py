@@ -16,6 +16,7 @@ from fastcard.data.infer import infer_date
 from fastcard.data.table import Data
 from fastcard.errors import require
 from fastcard.progress import stage
+from fastcard.signatures import spelled_out
 from fastcard.validation.arguments import checked
 from fastcard.validation.drift import psi_of_bins
 from fastcard.validation.grouping import Period, by_period
@@ -45,6 +46,7 @@ class Tabulation(Result, frozen=True, eq=False, kw_only=True):
         return ["Each bin's counts are in .table.", *set_aside_lines(self.set_aside), ("Features", self.features)]
 
 
+@spelled_out()
 @checked
 def tabulate(
     bins: Bins | Scorecard,

@@ -18,6 +18,7 @@ from fastcard.card.scoring import PURPOSE, Scorer
 from fastcard.data.table import Data
 from fastcard.data.typed import typed_columns
 from fastcard.progress import stage
+from fastcard.signatures import spelled_out
 from fastcard.validation.arguments import checked
 from fastcard.validation.cutoffs import cutoff_table, matching_cutoff, swap_cells, swap_sets_of
 from fastcard.validation.delong import AucComparison, paired_test, placements, quantile, spread
@@ -73,6 +74,7 @@ class PairedTest(Result, frozen=True, eq=False, kw_only=True):
         ]
 
 
+@spelled_out()
 @checked
 def swap_sets(
     old: Scorecard,
@@ -100,6 +102,7 @@ def swap_sets(
     return Swaps(**msgspec.structs.asdict(swap_sets_of(old_cutoff, new_cutoff, sums)), set_aside=census.set_aside)
 
 
+@spelled_out()
 @checked
 def compare_auc(
     first: Scorecard,

@@ -16,6 +16,7 @@ FINITE = st.floats(allow_nan=False, allow_infinity=False)
 
 @settings(deadline=None, max_examples=150, derandomize=True)
 @given(st.lists(FINITE, max_size=230), st.lists(st.floats(), max_size=50), st.lists(FINITE, max_size=3, unique=True))
+@pytest.mark.kernels
 def test_encoding_is_a_search_among_the_edges(edges, others, specials):
     edges = np.unique(np.array(edges, float))
     with np.errstate(all="ignore"):
@@ -30,6 +31,7 @@ def test_encoding_is_a_search_among_the_edges(edges, others, specials):
 
 
 @pytest.mark.parametrize("rows", [0, 1, 2, 3, 4, 5, 1001])
+@pytest.mark.kernels
 def test_counts_match_bincount(rows):
     random = np.random.default_rng(rows)
     codes, bad, weight = random.integers(0, 256, (3, rows)), random.integers(0, 2, rows), random.random(rows)

@@ -42,3 +42,18 @@ def test_a_sorted_batch_is_judged_as_a_whole():
 @pytest.mark.parametrize("end", [5.1, 30.1])
 def test_the_ends_are_inside_as_float32_too(end):
     CARD.score(rates((end, 1_000), dtype=pl.Float32))
+
+
+@pytest.mark.parametrize("rows", [200, 120_000])
+def test_a_lazy_frame_is_refused_as_it_is_collected(rows, tmp_path):
+    scored = CARD.score(rates((0.112, rows)).lazy())
+    for run in (scored.collect, scored.head(1).collect, lambda: scored.sink_parquet(tmp_path / "out.parquet")):
+        with pytest.raises(DataError, match="'rate' has 100%"):
+            run()
+    assert CARD.score(rates((0.112, rows)).lazy(), check_ranges=False).collect().height == rows
+
+
+@pytest.mark.parametrize("engine", ["streaming", "in-memory"])
+def test_a_sorted_lazy_frame_is_judged_as_a_whole(engine):
+    rows = rates((1.0, 60_000), (11.2, 70_000)).sort("rate").with_row_index()
+    assert CARD.score(rows.lazy(), keep="index").collect(engine=engine).equals(CARD.score(rows, keep="index"))

@@ -70,3 +70,10 @@ def test_keys_are_matched_as_columns_are():
 def test_bad_records(record, message):
     with pytest.raises(DataError, match=message):
         CARD.score_one(record)
+
+
+def test_a_row_out_of_a_32_bit_column_keeps_its_bin():
+    tenths = [tenth / 10 for tenth in range(1, 10)]
+    card = plain_card(feature("x", Intervals(tuple(tenths[:-1]), ((0.9, 9),)), range(10)))
+    rows = pl.DataFrame({"x": tenths}).cast(pl.Float32)
+    assert [card.score_one(row).score for row in rows.to_dicts()] == [*range(600, 608), 609]

@@ -30,8 +30,8 @@ def test_evaluate_prints_and_saves_what_python_gives(capsys):
 def test_evaluate_refuses_other_units_with_a_flag_that_works(capsys):
     frame = loans().with_columns(pl.col("income") * 100)
     assert run("evaluate", frame) == 1
-    flag = capsys.readouterr().err.rpartition("(")[2].partition(")")[0]
-    assert run("evaluate", frame, flag) == 0
+    assert "--no-range-check" in capsys.readouterr().err
+    assert run("evaluate", frame, "--no-range-check") == 0
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,7 @@ def slowly(application, events):
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("apply_once", [False, True])
 @pytest.mark.parametrize("key", [pl.col("id") - 5, (pl.col("id") - 9) * 10**12 + 7])
+@pytest.mark.kernels
 def test_against_a_loop_over_every_event(seed, apply_once, key):
     book, log = (frame.with_columns(key) for frame in tables(seed))
     book = book.unique("id", keep="first", maintain_order=True) if apply_once else book
@@ -144,6 +145,7 @@ def test_volatility_is_exact_for_large_and_constant_amounts():
     assert fc.prepare.event_features(book, log, values="x", **OPTIONS)["events_x_std_90d"].to_list() == [1, 0]
 
 
+@pytest.mark.kernels
 def test_many_scattered_keys():
     random = np.random.default_rng(0)
     keys = random.integers(-(2**63), 2**63 - 1, 6_000)

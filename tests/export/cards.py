@@ -2,9 +2,11 @@
 
 import math
 
+import msgspec
 import polars as pl
 
 from fastcard.binning.rule import Groups, Intervals
+from fastcard.data.readings import Number
 from tests.random_cards import feature, plain_card
 
 HOSTILE = [
@@ -22,6 +24,7 @@ TYPED_CATEGORIES = [
 
 _TEXTS = [" a", "a ", "\ta\r\n", "\u00a0a\u3000", "va", "A", " b", "b", "NA", " NA ", "null", "", " ", "\\N", "none"]
 _NUMBERS = ["7", "7.", "7.00", " 7.0", "70", "70.0", "07", "7.5", "8.0", "8", "8.00", "TRUE", "True", "tRUE", None]
+_NUMBERS += ["7,0", "7,00"]
 SPELLED = [
     (["a", " b", "NA", "7", "8.0", "8", "true"], pl.Series([*_TEXTS, *_NUMBERS])),
     (["a", "b", "", "True"], pl.Series([*_TEXTS, *_NUMBERS])),
@@ -37,3 +40,15 @@ def numbers(cuts, special=None):
 def categories(known):
     rule = Groups(tuple((text,) for text in known), len(known))
     return plain_card(feature("x", rule, range(1, rule.size + 1)))
+
+
+def spelled_numbers(**reading):
+    return msgspec.structs.replace(numbers([0.0, 1.0, 10.0, 13.5, 36.0]), readings={"x": Number(**reading)})
+
+
+NUMBER_TEXTS = [
+    (spelled_numbers(), ["13.5%", "  13.51 %", "-2", "1e1", "36", ".5", "n/a", "", "NA", "nan", None]),
+    (spelled_numbers(unit="months"), [" 36 months", "60 months", "1 month", "36", "n/a", None]),
+    (spelled_numbers(unit="years"), ["< 1 year", "1 year", "2 years", "10+ years", "11", "n/a", None]),
+]
+NO_NUMBERS = ["36 years", "months", "%", "3 6", "1-2 months", "abc", "< 5 months"]

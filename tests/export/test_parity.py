@@ -4,6 +4,7 @@ import pytest
 
 import fastcard as fc
 from fastcard.binning.rule import Groups, Intervals
+from fastcard.card.parts import Condition, Segment, Split
 from fastcard.data.readings import Months
 from fastcard.errors import DataError, OptionError
 from tests.random_cards import feature, plain_card, random_card, reference
@@ -125,3 +126,21 @@ def test_options_and_upper_case_names():
 def test_results_that_cannot_be_compared_are_refused(pack, results, message):
     with pytest.raises(DataError, match=message):
         fc.deploy.verify(pack, results)
+
+
+def segmented(cut=30.0, points=(5, -5), sides=((0,), (1, 2))):
+    features = (HOME,), (msgspec.structs.replace(HOME, points=(2, 1)), msgspec.structs.replace(RATE, points=points))
+    segments = (
+        Segment(name=name, when=(Condition("age", slots),), base=600, intercept=3.0, features=own)
+        for name, slots, own in zip(("young", "old"), sides, features, strict=True)
+    )
+    return msgspec.structs.replace(CARD, splits=(Split("age", Intervals((cut,))),), segments=tuple(segments))
+
+
+@pytest.mark.parametrize(
+    ("fault", "culprit"),
+    [({"points": (6, -5)}, "rate"), ({"cut": 29.9}, "age"), ({"cut": 30.1}, "age"), ({"sides": ((1, 2), (0,))}, "age")],
+)
+def test_a_split_is_blamed_only_for_its_own_fault(fault, culprit):
+    pack = fc.deploy.parity_pack(segmented())
+    assert fc.deploy.verify(pack, segmented(**fault).score(pack).select("score")).feature == culprit

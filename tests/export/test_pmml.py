@@ -11,12 +11,21 @@ from fastcard.binning.rule import Groups, Intervals
 from fastcard.data.readings import Months
 from fastcard.errors import OptionError
 from tests.engines import assert_same, expected_scores, pmml_scores
-from tests.export.cards import HOSTILE, SPELLED, TYPED_CATEGORIES, categories, numbers
+from tests.export.cards import (
+    HOSTILE,
+    NO_NUMBERS,
+    NUMBER_TEXTS,
+    SPELLED,
+    TYPED_CATEGORIES,
+    categories,
+    numbers,
+    spelled_numbers,
+)
 from tests.random_cards import feature, plain_card, random_card, random_rows
 
 
-def agree(card, rows):
-    found = pmml_scores(fc.to_pmml(card, reasons=20), rows)
+def agree(card, rows, doubles=False):
+    found = pmml_scores(fc.to_pmml(card, reasons=20, doubles=doubles), rows)
     plain = found.rename(lambda name: name.removeprefix("card_"))
     expected = expected_scores(card, rows, reasons=20)
     measures = [name for name in expected.columns if not name.startswith("reason_")]
@@ -32,7 +41,7 @@ def agree(card, rows):
 def test_random_cards_and_their_packs_score_as_in_python(java, seed):
     card = random_card(seed)
     rows, pack = random_rows(card, seed), fc.deploy.parity_pack(card)
-    found = agree(card, pl.concat([pack[rows.columns], rows]))
+    found = agree(card, pl.concat([pack[rows.columns], rows]), doubles=seed % 3 == 2)
     assert fc.deploy.verify(pack, found.head(pack.height), reasons=False).ok
 
 
@@ -63,6 +72,17 @@ def test_a_date_in_another_form_gets_no_score(java):
     assert pmml_scores(fc.to_pmml(card), rows)["score"].to_list() == [602, 601, 600, None, None]
 
 
+@pytest.mark.parametrize(("card", "texts"), NUMBER_TEXTS)
+def test_numbers_with_a_percent_sign_or_a_unit_are_read(java, card, texts):
+    agree(card, pl.DataFrame({"x": texts}))
+
+
+def test_text_that_is_not_read_gets_no_score(java):
+    rows = pl.DataFrame({"x": [*NO_NUMBERS, "$1,200", "36 months"]})
+    scored = pmml_scores(fc.to_pmml(spelled_numbers(unit="months")), rows)
+    assert scored["score"].to_list() == [None] * (rows.height - 1) + [604]
+
+
 def test_a_control_character_is_refused():
     with pytest.raises(OptionError, match="XML cannot hold"):
         fc.to_pmml(categories(["a\x01"]))
@@ -76,7 +96,7 @@ def parsed(card):
     return root
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(30))
 def test_the_standards_ranking_gives_the_same_reasons(seed):
     """Points missed add up by code, with their signs, and a tie goes to the code that is written first."""
     card = random_card(seed, segmented=False, fallback="worst")

@@ -16,7 +16,16 @@ from fastcard.data.readings import Months
 from fastcard.errors import OptionError
 from fastcard.export.sql_dialects import DIALECTS
 from tests.engines import assert_same, expected_scores
-from tests.export.cards import HOSTILE, SPELLED, TYPED_CATEGORIES, categories, numbers
+from tests.export.cards import (
+    HOSTILE,
+    NO_NUMBERS,
+    NUMBER_TEXTS,
+    SPELLED,
+    TYPED_CATEGORIES,
+    categories,
+    numbers,
+    spelled_numbers,
+)
 from tests.random_cards import feature, plain_card, random_card, random_rows
 
 
@@ -122,9 +131,20 @@ def test_timestamps_count_as_their_dates(engine):
 def test_a_lacking_column_and_unreadable_text_are_errors(engine):
     with pytest.raises(Exception, match="x"):
         engine.score(categories(["x"]), pl.DataFrame({"y": ["x"]}))
-    with pytest.raises(Exception, match=r"13\.5%|no number"):
-        engine.score(numbers([1.0]), pl.DataFrame({"x": ["13.5%"]}))
+    with pytest.raises(Exception, match=r"13\.5x|no number"):
+        engine.score(numbers([1.0]), pl.DataFrame({"x": ["13.5x"]}))
     agree(engine, numbers([9.0, 10.0]), pl.DataFrame({"x": ["9", "10", "100", None]}))
+
+
+@pytest.mark.parametrize(("card", "texts"), [*NUMBER_TEXTS, (spelled_numbers(decimal=","), ["13,5", "13,51%", "7"])])
+def test_numbers_with_a_percent_sign_or_their_unit_are_read(engine, card, texts):
+    agree(engine, card, pl.DataFrame({"x": texts}))
+
+
+@pytest.mark.parametrize("text", [*NO_NUMBERS, "1.234"])
+def test_other_text_stops_the_query(engine, text):
+    with pytest.raises(Exception, match=r"convert string|invalid input syntax|no number"):
+        engine.score(spelled_numbers(unit="months", decimal=","), pl.DataFrame({"x": [text]}))
 
 
 @pytest.mark.parametrize("value", ["31/12/2015", "2015-13-01", 20151231])

@@ -12,6 +12,7 @@ from fastcard.model.passes import TILE, Pass, derivatives
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("count", [0, 1, 4, 5, 11])
 @pytest.mark.parametrize("scale", [1, 300])
+@pytest.mark.kernels
 def test_a_pass_matches_the_plain_formulas(count, weighted, scale):
     book = coded_book(rows=2 * TILE + 1501, features=14, weighted=weighted)
     terms = book.terms()[::-1][:count]

@@ -41,6 +41,7 @@ def test_weights_match_slsqp(solver, seed):
     np.testing.assert_array_equal(fitted.coefficients, woe_fit.coefficients)
 
 
+@pytest.mark.kernels
 def test_a_neutral_bin_stays_at_zero_and_the_trend_holds_across_it():
     book = coded_book()
     terms = book.terms()

@@ -27,6 +27,9 @@ class Sample:
         self._shares: Floats | None = None
         if values.weights is not None and self.size:
             running = np.concatenate([[0.0], values.weights[start:stop].cumsum()])
+            # Tied rows share their weight evenly, so that their order cannot move a rank.
+            runs = np.flatnonzero(np.concatenate([[True], self.values[1:] != self.values[:-1], [True]]))
+            running = np.interp(np.arange(self.size + 1), runs, running[runs])
             self._shares = running / running[-1] if running[-1] > 0 else None
 
     def ranks(self, shares: Floats) -> Integers:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastcard.data.codes import CodedRows
 from fastcard.model.cholesky import Floats
-from fastcard.model.design import Term
+from fastcard.model.design import Term, luck_of
 from fastcard.model.passes import derivatives
 from fastcard.model.selection.bowl import Bowl, bowl_of_all, empty_model
 from fastcard.model.selection.noise import deviance_saved
@@ -85,7 +85,7 @@ class Pruning:
         self._saved = 2 * (goods * np.log1p(bads / goods) + bads * np.log1p(goods / bads)) - bowl.deviance
         free = np.array([term.name not in self.forced for term in terms])
         positive = np.array([term.name in self.positive for term in terms])
-        spent = np.array([term.spent for term in terms])
+        spent = _uncharged(terms)
         # Each term may come back once, which mends an early removal and cannot go on for ever.
         may_return = np.full(len(terms), most is None)
         while True:
@@ -128,17 +128,22 @@ class Pruning:
         x = np.append(self.x, np.zeros(len(waiting))) if self.terms else empty_model(waiting)
         found = derivatives(self.rows, [*self.terms, *waiting], x, "diagonal")
         means = found.with_intercept / found.with_intercept[0]
-        slopes = (found.gradient - means * found.gradient[0])[-len(waiting) :]
+        slopes = (found.gradient - means * found.gradient[0])[-len(waiting) :] - self.rows.rows * luck_of(waiting)[1:]
         curves = (found.hessian - means * found.with_intercept)[-len(waiting) :].clip(1e-12)
         positive = np.array([term.name in self.positive for term in waiting])
         worth = np.where(positive, slopes.clip(0), slopes) ** 2 / curves
-        limits = self._limits(np.array([term.spent for term in waiting]), slopes / curves)
+        limits = self._limits(_uncharged(waiting), slopes / curves)
         # The test ignores overlap with the model, which understates a term, so half the limit earns a trial.
         hopeful = worth >= limits / 2
         for place in np.flatnonzero(~hopeful).tolist():
             self.reasons[waiting[place].name] = _too_little(worth[place], limits[place], "the other features")
         order = np.argsort(limits - worth, kind="stable")
         return [waiting[place] for place in order if hopeful[place]], list(compress(waiting, ~hopeful))
+
+
+def _uncharged(terms: Sequence[Term]) -> Floats:
+    """The degrees of freedom spent, but for those that the likelihood is already charged for."""
+    return np.array([0.0 if term.luck else term.spent for term in terms])
 
 
 def held_at_zero(company: str) -> str:

@@ -16,6 +16,7 @@ from fastcard.model.selection.noise import inflation_by_weights, noisy
 from fastcard.model.selection.options import Forest, Lasso, Selection, Stepwise
 from fastcard.model.selection.overlap import copies, correlated, correlation_matrix, inflated
 from fastcard.model.selection.pruning import Pruning, held_at_zero
+from fastcard.model.tempering import is_lucky, tempered
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,8 @@ def select(
 ) -> Selected:
     """`keep` names terms that stay whatever the rules say. `drift` is each term's greatest PSI over time."""
     if selection is None or not terms:
-        return _selected(list(terms), fit_logistic(rows, terms, model), {}, {})
+        terms = _tempered(rows, terms, model)
+        return _selected(terms, fit_logistic(rows, terms, model), {}, {})
     names = [term.name for term in terms]
     limits = constraints_of(names, model)
     # Dropping a term sets its coefficient to 0, which some bounds and orderings forbid.
@@ -62,6 +64,7 @@ def select(
     left.drop("noise=True", noise)
     _drop_overlaps(left, rows, selection)
     tables = _drop_by_method(left, rows, selection.method, positive)
+    left.terms = _tempered(rows, left.terms, model)
 
     pruning = Pruning(rows, model.ridge, forced, positive, inflation, len(terms), model.per_bin)
     pruning.admit(left.terms)
@@ -78,6 +81,14 @@ def select(
         if not idle:
             return _selected(left.terms, fitted, left.dropped, tables)
         left.drop("the limits on coefficients", _idle_reasons(rows, left.terms, idle, model))
+
+
+def _tempered(rows: CodedRows, terms: Sequence[Term], model: Logistic) -> list[Term]:
+    """No ridge asks for plain maximum likelihood."""
+    if not model.ridge or not any(map(is_lucky, terms)):
+        return list(terms)
+    inflation = inflation_by_weights(rows, terms)
+    return [tempered(term, rows.rows, inflation) if is_lucky(term) else term for term in terms]
 
 
 @dataclass

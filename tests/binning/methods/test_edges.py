@@ -21,6 +21,7 @@ def test_dense_data_gets_even_short_edges_and_finer_tails():
     assert all(float(f"{edge:.4g}") == edge for edge in edges)
 
 
+@pytest.mark.kernels
 def test_whole_numbers_get_whole_cuts():
     assert edges_of([36.0, 60.0] * 9).tolist() == [35, 36, 60]
     assert edges_of([20240103.0, 20240105.0]).tolist() == [20240102, 20240103, 20240105]
@@ -55,6 +56,7 @@ def test_float32_and_float64_copies_land_alike(scale, digits):
         assert (np.searchsorted(edges.astype(np.float32), single) == expected).all()
 
 
+@pytest.mark.kernels
 def test_tenths_are_cut_halfway():
     tenths = np.arange(1, 10) / 10
     for column in (tenths, tenths.astype(np.float32)):
