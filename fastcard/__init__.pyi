@@ -21,11 +21,11 @@ from fastcard.export.sql import to_sql as to_sql
 from fastcard.fitting.cross_validation import cross_validate as cross_validate
 from fastcard.fitting.inference import Inference as Inference
 from fastcard.fitting.overfitting import overfitting as overfitting
-from fastcard.fitting.profiling import profile as profile
+from fastcard.fitting.profiling.columns import profile as profile
 from fastcard.fitting.rejects import fit_with_rejects as fit_with_rejects
-from fastcard.fitting.segment_tree import SegmentTree as SegmentTree
-from fastcard.fitting.segments import fit_segments as fit_segments
-from fastcard.fitting.segments import segment_gain as segment_gain
+from fastcard.fitting.segmenting.segments import fit_segments as fit_segments
+from fastcard.fitting.segmenting.segments import segment_gain as segment_gain
+from fastcard.fitting.segmenting.tree import SegmentTree as SegmentTree
 from fastcard.fitting.selecting import select as select
 from fastcard.fitting.spec import Spec as Spec
 from fastcard.fitting.stages import fit as fit

@@ -14,7 +14,7 @@ from fastcard.card.parts import Condition, Development, Feature, Scores, Segment
 from fastcard.card.scaling import Scaling
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.outcome import Outcome
-from fastcard.data.readings import Category, Months, Number
+from fastcard.data.values.readings import Category, Months, Number
 
 PLAIN_NAMES = ["age", "income", "dti", "term", "grade", "region", "purpose", "opened", "balance", "rate", "inquiries"]
 AWKWARD_NAMES = ["score", "pd", "^a.*$", "*", "a b", "select", 'say "x"', "O'Neil", "<b>&", "信用", "a.b", "`t`", "0"]

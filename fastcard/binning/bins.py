@@ -21,8 +21,8 @@ from fastcard.binning.saved import FORMAT_VERSION, SavedBins, SavedFeature
 from fastcard.binning.strength import iv_curves, iv_summary
 from fastcard.binning.transform import Unseen, woe_columns
 from fastcard.data.book import Book
-from fastcard.data.readings import Reading
 from fastcard.data.table import Data
+from fastcard.data.values.readings import Reading
 from fastcard.errors import OptionError, listing, require, suggestion
 from fastcard.storage import load_value, save_value
 from fastcard.text import table_text

@@ -11,9 +11,9 @@ import polars as pl
 from fastcard.binning.binned import Counts
 from fastcard.binning.grids import category_name
 from fastcard.data.book import Book
-from fastcard.data.canonical import canonical_series
 from fastcard.data.columns import column
 from fastcard.data.labelled import BAD, WEIGHT
+from fastcard.data.values.canonical import canonical_series
 
 _UNIT = 2.0**24
 """Weights are summed as whole numbers of 1 / this, since Polars' float sums vary from run to run."""

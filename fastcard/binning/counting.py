@@ -13,9 +13,9 @@ from fastcard.binning.fine import Fine
 from fastcard.binning.grids import Grid
 from fastcard.data.book import Book
 from fastcard.data.codes import CODES, CodeBlock, CodedRows, HeldCodes, add_up
-from fastcard.data.floats import floats
 from fastcard.data.labelled import BAD, WEIGHT
 from fastcard.data.source import Block
+from fastcard.data.values.floats import floats
 from fastcard.threads import ordered_map
 
 _SAMPLE_BLOCK_ROWS = 16_384

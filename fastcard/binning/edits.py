@@ -10,7 +10,7 @@ from numbers import Integral
 from fastcard.binning.binned import Binned
 from fastcard.binning.manual import MOST_MANUAL_BINS, finite_numbers, is_list
 from fastcard.binning.rule import Groups, Intervals, Rule, number_text
-from fastcard.data.canonical import canonical
+from fastcard.data.values.canonical import canonical
 from fastcard.errors import OptionError, listing, require, suggestion
 
 BinName = int | str

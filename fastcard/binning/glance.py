@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from fastcard.binning.grids import category_name
 from fastcard.binning.methods.ladder import Values
 from fastcard.data.book import Book
-from fastcard.data.canonical import canonical_series
 from fastcard.data.columns import column
-from fastcard.data.floats import comparable, floats
 from fastcard.data.labelled import WEIGHT
 from fastcard.data.source import Block
+from fastcard.data.values.canonical import canonical_series
+from fastcard.data.values.floats import comparable, floats
 
 _TAIL = 0.005
 _FEWEST_FOR_RANGE = 20

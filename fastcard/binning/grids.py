@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from fastcard.binning.binned import Counts
 from fastcard.binning.fine import Fine
 from fastcard.binning.rule import Groups, Intervals
-from fastcard.data.canonical import canonical_series
-from fastcard.data.categories import CategoryMap, unspelled
 from fastcard.data.codes import CODES
-from fastcard.data.floats import LONG_COLUMN, NATIVE, buffers, comparable, floats
+from fastcard.data.values.canonical import canonical_series
+from fastcard.data.values.categories import CategoryMap, unspelled
+from fastcard.data.values.floats import LONG_COLUMN, NATIVE, buffers, comparable, floats
 
 _NONE_ABSENT = np.empty(0, np.uint8)
 

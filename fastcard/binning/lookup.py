@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.binning.rule import Groups, Intervals, Rule
-from fastcard.data.categories import CategoryMap
-from fastcard.data.floats import LONG_COLUMN, NATIVE, buffers, comparable, floats
+from fastcard.data.values.categories import CategoryMap
+from fastcard.data.values.floats import LONG_COLUMN, NATIVE, buffers, comparable, floats
 
 Lookup = Callable[[pl.Series], NDArray[np.uint8]]
 """From a typed column to the slot of each row."""

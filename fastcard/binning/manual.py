@@ -9,7 +9,7 @@ import msgspec
 from fastcard.binning.binned import Binned
 from fastcard.binning.fine import Fine
 from fastcard.binning.rule import Groups, Intervals, Rule
-from fastcard.data.canonical import canonical
+from fastcard.data.values.canonical import canonical
 from fastcard.errors import listing, require
 
 MOST_MANUAL_BINS = 230

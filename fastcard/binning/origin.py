@@ -8,9 +8,9 @@ import msgspec
 from fastcard.data.book import Book, open_book
 from fastcard.data.labelled import label_rows
 from fastcard.data.outcome import Outcome
-from fastcard.data.readings import Date, Reading
 from fastcard.data.source import open_source
 from fastcard.data.table import Data
+from fastcard.data.values.readings import Date, Reading
 from fastcard.errors import OptionError
 
 

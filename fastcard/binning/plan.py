@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fastcard.binning.manual import Manual
 from fastcard.binning.methods.choices import Method
 from fastcard.binning.rule import Intervals, Rule
-from fastcard.data.canonical import canonical
+from fastcard.data.values.canonical import canonical
 
 
 @dataclass(frozen=True)

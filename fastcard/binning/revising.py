@@ -24,7 +24,7 @@ from fastcard.binning.periods import period_grid
 from fastcard.binning.plan import Plan
 from fastcard.binning.rule import MOST_BINS, Groups, Intervals, Rule, number_text
 from fastcard.data.book import MONTH, Book
-from fastcard.data.readings import Reading
+from fastcard.data.values.readings import Reading
 from fastcard.errors import DataError, OptionError, require
 
 if TYPE_CHECKING:

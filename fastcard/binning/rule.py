@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import msgspec
 
-from fastcard.data.categories import unspelled
+from fastcard.data.values.categories import unspelled
 from fastcard.errors import listing, require
 
 MOST_BINS = 250

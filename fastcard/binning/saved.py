@@ -11,7 +11,7 @@ from fastcard.binning.fine import Fine
 from fastcard.binning.origin import Origin
 from fastcard.binning.plan import Plan
 from fastcard.binning.rule import Groups, Rule
-from fastcard.data.readings import Category, Reading
+from fastcard.data.values.readings import Category, Reading
 from fastcard.errors import require
 
 FORMAT_VERSION = 1

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from fastcard.binning.binned import Binned
 from fastcard.binning.lookup import Lookup, lookup
 from fastcard.data.columns import column, match_columns
-from fastcard.data.floats import LONG_COLUMN
-from fastcard.data.readings import Reading, inputs
 from fastcard.data.source import BLOCK_ROWS
 from fastcard.data.streaming import streamed
 from fastcard.data.table import Data, open_table
-from fastcard.data.typed import naming_faults, typed_columns
+from fastcard.data.values.floats import LONG_COLUMN
+from fastcard.data.values.readings import Reading, inputs
+from fastcard.data.values.typed import naming_faults, typed_columns
 from fastcard.errors import DataError, listing, require
 
 Unseen = Literal["neutral", "error"]

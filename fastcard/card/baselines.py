@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from fastcard.card.parts import Feature
 from fastcard.card.reasons import slot_codes
 from fastcard.card.scoring import PURPOSE
-from fastcard.data.floats import floats
-from fastcard.data.readings import Number
 from fastcard.data.source import Block, open_source
 from fastcard.data.table import Data
-from fastcard.data.typed import naming_faults, typed_columns
+from fastcard.data.values.floats import floats
+from fastcard.data.values.readings import Number
+from fastcard.data.values.typed import naming_faults, typed_columns
 from fastcard.errors import DataError, listing, require, suggestion
 
 if TYPE_CHECKING:

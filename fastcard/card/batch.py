@@ -19,7 +19,7 @@ from fastcard.data.columns import column, match_columns
 from fastcard.data.source import BLOCK_ROWS
 from fastcard.data.streaming import streamed
 from fastcard.data.table import Data, RawTable, on_spark, open_table
-from fastcard.data.typed import naming_faults, typed_columns
+from fastcard.data.values.typed import naming_faults, typed_columns
 from fastcard.errors import OptionError, listing
 from fastcard.progress import advance
 

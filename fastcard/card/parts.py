@@ -10,7 +10,7 @@ import msgspec
 from fastcard.binning.binned import Binned, Count, Weight
 from fastcard.binning.rule import Rule
 from fastcard.data.outcome import Outcome, Role
-from fastcard.data.readings import Date
+from fastcard.data.values.readings import Date
 from fastcard.errors import listing, require
 
 Points = int | float

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.binning.rule import Intervals
-from fastcard.data.floats import comparable, floats
+from fastcard.data.values.floats import comparable, floats
 from fastcard.errors import DataError
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from fastcard.binning.rule import Groups
 from fastcard.card.display import card_html, card_text
 from fastcard.card.parts import Development, Fallback, Feature, Segment, Split, check_partition
 from fastcard.card.scaling import Scaling
-from fastcard.data.readings import Category, Reading, inputs
 from fastcard.data.table import Data
+from fastcard.data.values.readings import Category, Reading, inputs
 from fastcard.errors import listing, require
 from fastcard.storage import save_value
 

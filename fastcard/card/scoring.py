@@ -13,7 +13,7 @@ from fastcard.binning.lookup import lookup
 from fastcard.card.parts import Feature, Segment, Split
 from fastcard.card.ranges import RangeCheck
 from fastcard.card.reasons import Ranker, check_count, reason_plan
-from fastcard.data.canonical import canonical_series
+from fastcard.data.values.canonical import canonical_series
 from fastcard.errors import DataError
 
 if TYPE_CHECKING:

@@ -15,11 +15,11 @@ from fastcard.card.parts import Segment
 from fastcard.card.reasons import check_count, reason_plan
 from fastcard.card.scoring import PURPOSE, refuse_unseen
 from fastcard.card.widening import twins
-from fastcard.data.canonical import canonical
 from fastcard.data.columns import match_columns
-from fastcard.data.floats import comparable
-from fastcard.data.readings import Months, Number, Reading
-from fastcard.data.scalars import read_months, read_number
+from fastcard.data.values.canonical import canonical
+from fastcard.data.values.floats import comparable
+from fastcard.data.values.readings import Months, Number, Reading
+from fastcard.data.values.scalars import read_months, read_number
 from fastcard.errors import DataError
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from fastcard.binning.rule import Intervals
-from fastcard.data.floats import comparable
+from fastcard.data.values.floats import comparable
 
 
 def narrowed(mark: float) -> float:

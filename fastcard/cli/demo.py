@@ -21,7 +21,7 @@ def demo(*, rows: int = 200_000, out: Path = Path("fastcard-demo"), seed: int = 
         out: The folder for the files that the demo writes.
         seed: Another seed gives another book.
     """
-    from fastcard.data.splits import out_of_time_split, stratified_split
+    from fastcard.data.preparation.splits import out_of_time_split, stratified_split
     from fastcard.data.synthetic import loan_book
     from fastcard.fitting.stages import fit
     from fastcard.validation.batch_scoring import score_file

@@ -31,8 +31,8 @@ from fastcard.errors import DataError, require
 from fastcard.export.points import file_kind
 from fastcard.fitting.spec import Spec
 from fastcard.validation.development import development_counts
-from fastcard.validation.ranking import auc, ks
-from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.measures.ranking import auc, ks
+from fastcard.validation.measures.score_counts import ScoreCounts
 
 SpecFiles = Annotated[
     list[str] | None,

@@ -9,7 +9,7 @@ from fastcard.atomic import write_bytes
 from fastcard.cli.output import say
 from fastcard.errors import require
 from fastcard.validation.results import Result
-from fastcard.validation.rows import Labels
+from fastcard.validation.tallying.rows import Labels
 
 
 @Parameter(name="*", group="Outcome and weight")

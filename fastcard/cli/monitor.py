@@ -9,7 +9,7 @@ from fastcard.cli.judging import OWN, Outcomes, deliver
 from fastcard.cli.output import progress
 from fastcard.errors import require
 from fastcard.validation import monitoring
-from fastcard.validation.grouping import Period
+from fastcard.validation.tallying.grouping import Period
 
 EXIT_STATUSES = {"stable": 0, "watch": 3, "act": 4, None: 5}
 

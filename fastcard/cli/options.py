@@ -12,7 +12,7 @@ from fastcard.errors import OptionError, require
 from fastcard.fitting.spec import Spec
 
 if TYPE_CHECKING:
-    from fastcard.fitting.segments import By
+    from fastcard.fitting.segmenting.segments import By
 
 
 @Parameter(name="*", group="Outcome and columns")
@@ -127,7 +127,7 @@ class Segments:
 
     def by(self) -> "By | None":
         if self.segment_tree is not None:
-            from fastcard.fitting.segment_tree import SegmentTree
+            from fastcard.fitting.segmenting.tree import SegmentTree
 
             require(not self.segment_by, "Give --segment-by or --segment-tree, not both.")
             return SegmentTree(depth=self.segment_tree)

@@ -12,7 +12,7 @@ from fastcard.cli.options import COLUMNS, METHODS, Columns, Methods, spec_with
 from fastcard.cli.output import progress
 from fastcard.cli.wording import as_flags
 from fastcard.data.table import open_table
-from fastcard.fitting import profiling
+from fastcard.fitting.profiling import columns as profiling
 
 
 def profile(

@@ -11,7 +11,7 @@ from fastcard.cli.output import progress, say
 from fastcard.errors import require
 from fastcard.reporting import report as reporting
 from fastcard.reporting.document import Finding
-from fastcard.validation.grouping import Period
+from fastcard.validation.tallying.grouping import Period
 
 
 def report(

@@ -9,10 +9,10 @@ import polars as pl
 
 from fastcard.data.columns import column, match_columns
 from fastcard.data.labelled import Labelled
-from fastcard.data.readings import Date, Reading, inputs
 from fastcard.data.source import Source
 from fastcard.data.table import RawTable
-from fastcard.data.typed import date_column, naming_faults, typed_columns
+from fastcard.data.values.readings import Date, Reading, inputs
+from fastcard.data.values.typed import date_column, naming_faults, typed_columns
 
 MONTH = "fastcard:month"
 """12 * year + month - 1 of the application date, where a stage needs periods."""

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from fastcard.data.columns import match_column
-from fastcard.data.floats import floats
 from fastcard.data.outcome import Outcome, Role, resolve_outcome, value_counts
-from fastcard.data.readings import Number
 from fastcard.data.source import Block, Source
 from fastcard.data.table import RawTable, open_table
-from fastcard.data.typed import naming_faults, typed_columns
+from fastcard.data.values.floats import floats
+from fastcard.data.values.readings import Number
+from fastcard.data.values.typed import naming_faults, typed_columns
 from fastcard.errors import DataError
 
 BAD = "fastcard:bad"

@@ -8,8 +8,8 @@ import msgspec
 import polars as pl
 
 from fastcard.data.columns import column
-from fastcard.data.nulls import NO_VALUE, NULL_SPELLINGS
 from fastcard.data.statuses import Counts, number, spellings, status, value_counts
+from fastcard.data.values.nulls import NO_VALUE, NULL_SPELLINGS
 from fastcard.errors import DataError, OptionError, listing, require, suggestion
 
 __all__ = ["REST", "Counts", "Outcome", "Role", "resolve_outcome", "value_counts"]

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from fastcard.data.readings import Mark, Order
+from fastcard.data.values.readings import Mark, Order
 from fastcard.errors import OptionError, require
 
 PACKED = (".gz", ".zip")

@@ -8,15 +8,15 @@ from typing import Any
 import polars as pl
 
 from fastcard.data.columns import column, match_columns
-from fastcard.data.infer import infer_date, infer_kinds
-from fastcard.data.numbers import EXACT_UP_TO
-from fastcard.data.optimistic import optimistic
-from fastcard.data.parsing import cleaned_text, is_plain
+from fastcard.data.formats.optimistic import optimistic
 from fastcard.data.raw import PACKED
-from fastcard.data.readings import Date, Number
-from fastcard.data.survey import naming_read_errors, survey
 from fastcard.data.table import Data, Raw, RawTable, open_table
-from fastcard.data.typed import date_column, naming_faults, typed_columns
+from fastcard.data.values.infer import infer_date, infer_kinds
+from fastcard.data.values.numbers import EXACT_UP_TO
+from fastcard.data.values.parsing import cleaned_text, is_plain
+from fastcard.data.values.readings import Date, Number
+from fastcard.data.values.survey import naming_read_errors, survey
+from fastcard.data.values.typed import date_column, naming_faults, typed_columns
 
 _CHECKED_BYTES = 64 << 20
 _ID = re.compile(r"(?i:(?:^|[_ .])id)$|[a-z]I[dD]$")

@@ -7,10 +7,10 @@ from decimal import Decimal
 
 import polars as pl
 
-from fastcard.data.canonical import canonical, canonical_series
 from fastcard.data.columns import column, match_column
-from fastcard.data.survey import naming_read_errors
 from fastcard.data.table import RawTable
+from fastcard.data.values.canonical import canonical, canonical_series
+from fastcard.data.values.survey import naming_read_errors
 from fastcard.errors import DataError, listing
 
 Counts = Mapping[str | None, int]

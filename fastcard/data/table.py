@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import polars as pl
 
-from fastcard.data.files import scan_files
+from fastcard.data.formats.files import scan_files
 from fastcard.data.raw import MOST_COLUMNS, Raw
 from fastcard.errors import DataError, listing
 

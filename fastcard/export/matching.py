@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from fastcard.binning.rule import Groups, Rule
 from fastcard.card.widening import narrowed, twins
-from fastcard.data.nulls import NULL_SPELLINGS
+from fastcard.data.values.nulls import NULL_SPELLINGS
 
 WHITESPACE = [code for code in range(0x3001) if chr(code).isspace()]
 """The code points that `str.strip` removes."""

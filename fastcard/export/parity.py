@@ -15,7 +15,7 @@ from fastcard.atomic import PathLike, write_bytes
 from fastcard.binning.rule import Groups, Intervals, Rule
 from fastcard.card.parts import Segment
 from fastcard.card.scorecard import Scorecard
-from fastcard.data.readings import Category, Months, Number
+from fastcard.data.values.readings import Category, Months, Number
 from fastcard.errors import listing, require
 from fastcard.export.matching import whole_numbers
 from fastcard.export.points import file_kind

@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element
 
 from fastcard.binning.rule import Groups, Rule, number_text
 from fastcard.card.scorecard import Scorecard
-from fastcard.data.nulls import NO_VALUE
-from fastcard.data.numbers import UNITS
-from fastcard.data.readings import Months, Number
+from fastcard.data.values.nulls import NO_VALUE
+from fastcard.data.values.numbers import UNITS
+from fastcard.data.values.readings import Months, Number
 from fastcard.export.matching import WHITESPACE, Check, checks, whole_numbers
 
 _SPACE = "[" + "".join(f"\\x{{{code:x}}}" for code in WHITESPACE) + "]"

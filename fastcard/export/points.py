@@ -12,7 +12,7 @@ from fastcard.atomic import PathLike, write_bytes
 from fastcard.card.parts import Segment
 from fastcard.card.reasons import slot_codes
 from fastcard.card.scorecard import Scorecard
-from fastcard.data.readings import Months, Reading
+from fastcard.data.values.readings import Months, Reading
 from fastcard.errors import listing, require
 from fastcard.text import printable
 

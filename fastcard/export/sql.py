@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from fastcard.card.reasons import reason_plan
 from fastcard.card.scorecard import Scorecard
-from fastcard.data.readings import Category, Number
+from fastcard.data.values.readings import Category, Number
 from fastcard.errors import listing, require, suggestion
 from fastcard.export.sql_bins import SOURCE, Binner, source
 from fastcard.export.sql_dialects import DIALECTS, DialectName

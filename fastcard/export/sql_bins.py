@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from fastcard.binning.rule import Groups, Intervals, Rule
-from fastcard.data.canonical import canonical
-from fastcard.data.numbers import EXACT_UP_TO
-from fastcard.data.readings import Months, Number, Reading
+from fastcard.data.values.canonical import canonical
+from fastcard.data.values.numbers import EXACT_UP_TO
+from fastcard.data.values.readings import Months, Number, Reading
 from fastcard.export.matching import Check, Held, among, checks, whole_numbers
 from fastcard.export.sql_syntax import Node, Syntax, case, equal, name, one_of, ref, whole
 

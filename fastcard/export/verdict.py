@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from fastcard.data.columns import match_column, match_columns
-from fastcard.data.nulls import NULL_SPELLINGS
-from fastcard.data.survey import naming_read_errors
 from fastcard.data.table import Data, open_table
+from fastcard.data.values.nulls import NULL_SPELLINGS
+from fastcard.data.values.survey import naming_read_errors
 from fastcard.errors import DataError, listing, require
 from fastcard.export.parity import EXPECTED, PROBE, ROW, SEGMENT
 from fastcard.export.pmml import PREFIX

@@ -14,7 +14,7 @@ from fastcard.fitting.subsets import open_held, open_rows, score_counts
 from fastcard.progress import stage
 from fastcard.signatures import spelled_out
 from fastcard.validation.development import development_counts
-from fastcard.validation.ranking import auc, ks
+from fastcard.validation.measures.ranking import auc, ks
 from fastcard.validation.results import Result, figure
 
 _FOLDS = {

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from fastcard.data.canonical import canonical
 from fastcard.data.codes import scatter
 from fastcard.data.columns import column, match_column
 from fastcard.data.labelled import BAD
-from fastcard.data.preparing import is_whole
+from fastcard.data.preparation.arguments import is_whole
 from fastcard.data.source import LocalSource, Source
 from fastcard.data.table import RawTable
+from fastcard.data.values.canonical import canonical
 from fastcard.errors import DataError, FitError, require
 from fastcard.fitting.opening import Opened
 from fastcard.fitting.subsets import class_rows, held, where, with_rows, without

@@ -14,7 +14,7 @@ from fastcard.binning.manual import Manual
 from fastcard.binning.plan import Plan
 from fastcard.data.book import Book
 from fastcard.data.labelled import WEIGHT
-from fastcard.data.readings import Category
+from fastcard.data.values.readings import Category
 from fastcard.errors import require
 from fastcard.fitting import screens
 from fastcard.fitting.opening import Opened

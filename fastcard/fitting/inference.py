@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.codes import scatter
-from fastcard.data.preparing import is_whole
+from fastcard.data.preparation.arguments import is_whole
 from fastcard.errors import listing, require
-from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.measures.score_counts import ScoreCounts
 
 Floats = NDArray[np.float64]
 Method = Literal["fuzzy", "hard_cutoff", "parcelling"]

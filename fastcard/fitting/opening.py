@@ -9,12 +9,12 @@ from fastcard.binning.manual import Manual, finite_numbers
 from fastcard.binning.plan import Plan, category_names
 from fastcard.data.book import DAY, Book, open_book
 from fastcard.data.columns import match_column, match_columns
-from fastcard.data.infer import infer_date, infer_readings
 from fastcard.data.labelled import label_rows
 from fastcard.data.leakage_names import known_after_origination
-from fastcard.data.readings import Category, Date, Number, Reading
 from fastcard.data.source import Source, open_source
 from fastcard.data.table import Data, RawTable
+from fastcard.data.values.infer import infer_date, infer_readings
+from fastcard.data.values.readings import Category, Date, Number, Reading
 from fastcard.errors import DataError, OptionError, listing, require
 from fastcard.fitting.recipe import Recipe
 from fastcard.fitting.timing import later_dates, time_copies

@@ -11,7 +11,7 @@ from fastcard.errors import DataError, require
 from fastcard.signatures import spelled_out
 from fastcard.validation.evaluation import evaluate
 from fastcard.validation.results import Result
-from fastcard.validation.rows import Labels
+from fastcard.validation.tallying.rows import Labels
 
 LEVEL = 0.05
 MATERIAL_LOSS = 0.1

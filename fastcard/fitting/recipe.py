@@ -12,9 +12,9 @@ from fastcard.binning.methods.choices import Method, Optimal
 from fastcard.binning.rule import Groups
 from fastcard.card.parts import Fallback
 from fastcard.card.scaling import Scaling
-from fastcard.data.canonical import canonical
 from fastcard.data.leakage_names import known_after_origination
 from fastcard.data.raw import Raw
+from fastcard.data.values.canonical import canonical
 from fastcard.errors import CardError, OptionError, listing, require, suggestion
 from fastcard.fitting.screens import leakage, no_split
 from fastcard.model.options import Logistic

@@ -19,15 +19,15 @@ from fastcard.binning.manual import Manual
 from fastcard.card.ranges import RangeCounts
 from fastcard.card.scorecard import Scorecard
 from fastcard.card.scoring import Scorer
-from fastcard.data.canonical import canonical_series
 from fastcard.data.columns import column
-from fastcard.data.floats import floats
 from fastcard.data.labelled import BAD, WEIGHT
-from fastcard.data.nulls import clean_text
-from fastcard.data.readings import Category, Number, Reading, inputs
 from fastcard.data.source import Block, LocalSource, Source
 from fastcard.data.table import Data, Raw, RawTable, on_spark
-from fastcard.data.typed import naming_faults, typed_columns
+from fastcard.data.values.canonical import canonical_series
+from fastcard.data.values.floats import floats
+from fastcard.data.values.nulls import clean_text
+from fastcard.data.values.readings import Category, Number, Reading, inputs
+from fastcard.data.values.typed import naming_faults, typed_columns
 from fastcard.errors import DataError, OptionError, listing, require
 from fastcard.fitting.binning import bin_columns
 from fastcard.fitting.inference import Floats, Inference, infer
@@ -37,8 +37,8 @@ from fastcard.fitting.stages import fit_opened
 from fastcard.fitting.subsets import excluding, held, open_held, open_rows, score_counts, with_rows
 from fastcard.progress import stage
 from fastcard.signatures import spelled_out
-from fastcard.validation.ranking import auc
-from fastcard.validation.rows import has_column
+from fastcard.validation.measures.ranking import auc
+from fastcard.validation.tallying.rows import has_column
 
 MOST_EXTRA_MISSING = 0.5
 """A column that is missing this much more often among rejects is taken to be filled in only on acceptance."""

@@ -9,9 +9,9 @@ import polars as pl
 
 from fastcard.binning.fine import Fine
 from fastcard.binning.methods.ladder import Values
-from fastcard.data.floats import floats
-from fastcard.data.infer import TOO_LONG
-from fastcard.data.numbers import EXACT_UP_TO
+from fastcard.data.values.floats import floats
+from fastcard.data.values.infer import TOO_LONG
+from fastcard.data.values.numbers import EXACT_UP_TO
 from fastcard.model.selection.options import Selection
 
 _ID_NAME = re.compile(

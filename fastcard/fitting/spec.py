@@ -19,10 +19,10 @@ from fastcard.fitting.recipe import Recipe
 from fastcard.fitting.stages import fit_opened
 from fastcard.fitting.toml_values import from_toml, to_toml
 from fastcard.progress import stage
-from fastcard.validation.rows import require_card
+from fastcard.validation.tallying.rows import require_card
 
 if TYPE_CHECKING:
-    from fastcard.fitting.segments import By
+    from fastcard.fitting.segmenting.segments import By
 
 MOST_BYTES = 64 * 2**20
 _READING_KEYS = [field.name for field in dataclasses.fields(Raw) if field.name != "data"]
@@ -148,7 +148,7 @@ class Spec(Recipe, frozen=True, forbid_unknown_fields=True, kw_only=True):
         require(bool(self.target), "Name the column of outcomes: target in a spec, or --target.")
         if self.holdout is None:
             return self.open(data), None
-        from fastcard.data.splits import out_of_time_split, stratified_split
+        from fastcard.data.preparation.splits import out_of_time_split, stratified_split
 
         table = open_table(self.open(data))
         if isinstance(self.holdout, datetime.date):
@@ -169,7 +169,7 @@ class Spec(Recipe, frozen=True, forbid_unknown_fields=True, kw_only=True):
         if by is None:
             card = fit_opened(open_candidates(train, Recipe(**self.options)))
         else:
-            from fastcard.fitting.segments import fit_segments
+            from fastcard.fitting.segmenting.segments import fit_segments
 
             card = fit_segments(train, by=by, seed=self.seed or 0, **self.options)
         if test is None:

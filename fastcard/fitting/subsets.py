@@ -14,18 +14,18 @@ from fastcard.card.scorecard import Scorecard
 from fastcard.card.scoring import Scorer
 from fastcard.data.book import SAMPLE_ROWS, SMALL_ROWS
 from fastcard.data.columns import column, match_columns
-from fastcard.data.floats import floats
 from fastcard.data.labelled import BAD, WEIGHT, at_effective_size
 from fastcard.data.leakage_names import known_after_origination
-from fastcard.data.preparing import open_in_order
+from fastcard.data.preparation.arguments import open_in_order
 from fastcard.data.source import Block, LocalSource, Source, open_source
 from fastcard.data.table import Data, RawTable
+from fastcard.data.values.floats import floats
 from fastcard.errors import DataError, OptionError
 from fastcard.fitting.binning import Chosen, bin_columns
 from fastcard.fitting.opening import Opened, open_candidates_of
 from fastcard.fitting.recipe import Recipe
 from fastcard.model.selection.options import Selection
-from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.measures.score_counts import ScoreCounts
 
 MOST_HELD_BYTES = 2**30
 """The typed columns of a file are kept in memory up to this size. A larger file is streamed on every pass."""

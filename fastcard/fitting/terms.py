@@ -69,7 +69,7 @@ def _term(choice: Choice, counted: Counted, weight_scale: float) -> Term:
 
 def _drift(choice: Choice, by_period: NDArray[np.float64]) -> float:
     """Periods of under 100 rows are passed over: chance alone would give them a large PSI."""
-    from fastcard.validation.drift import psi_of_bins
+    from fastcard.validation.measures.drift import psi_of_bins
 
     rule = choice.binned.rule
     tables = [np.bincount(choice.fine.bins_under(rule), period.sum(axis=1), rule.size) for period in by_period]

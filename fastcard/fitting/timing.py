@@ -5,9 +5,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.data.book import Book
-from fastcard.data.floats import floats
-from fastcard.data.parsing import month_count
-from fastcard.data.readings import Months
+from fastcard.data.values.floats import floats
+from fastcard.data.values.parsing import month_count
+from fastcard.data.values.readings import Months
 
 _FEWEST_ROWS = 20
 _MOST_LATER = 0.05

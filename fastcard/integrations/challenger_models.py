@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fastcard.binning.choose import Choice
 from fastcard.binning.lookup import lookup
 from fastcard.binning.rule import Groups, Intervals
-from fastcard.data.floats import comparable, floats
+from fastcard.data.values.floats import comparable, floats
 from fastcard.errors import import_extra
 from fastcard.threads import thread_count
 

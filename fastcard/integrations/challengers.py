@@ -14,7 +14,7 @@ from fastcard.card.scorecard import Scorecard
 from fastcard.data.book import open_book
 from fastcard.data.codes import scatter
 from fastcard.data.labelled import label_rows
-from fastcard.data.preparing import is_whole, names_of
+from fastcard.data.preparation.arguments import is_whole, names_of
 from fastcard.data.source import freeing, open_source, sample_rows
 from fastcard.data.table import Data
 from fastcard.errors import DataError, import_extra, listing, require
@@ -24,8 +24,8 @@ from fastcard.fitting.recipe import Recipe
 from fastcard.fitting.subsets import outcomes, screened
 from fastcard.integrations.challenger_models import Challenger, Encoder, Matrix, build
 from fastcard.progress import stage
-from fastcard.validation.delong import compare_auc
-from fastcard.validation.ranking import auc, ks
+from fastcard.validation.measures.delong import compare_auc
+from fastcard.validation.measures.ranking import auc, ks
 from fastcard.validation.results import Result
 
 Risks = NDArray[np.float64]

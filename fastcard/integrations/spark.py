@@ -10,9 +10,9 @@ from pyspark.sql import DataFrame, functions, types
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from fastcard.data.columns import match_columns
-from fastcard.data.readings import Category, Months, Number
 from fastcard.data.source import Source
 from fastcard.data.table import RawTable, checked_schema, not_on_spark, wanted_places
+from fastcard.data.values.readings import Category, Months, Number
 from fastcard.errors import DataError
 from fastcard.integrations.spark_jobs import Plan
 from fastcard.integrations.spark_source import Cluster, SparkSource

@@ -8,19 +8,19 @@ import polars as pl
 from fastcard.binning.bins import Bins
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.book import Book
-from fastcard.data.readings import Category
 from fastcard.data.table import Data
+from fastcard.data.values.readings import Category
 from fastcard.errors import OptionError, require, suggestion
 from fastcard.reporting import correlation as correlations
 from fastcard.reporting import feature_charts, score_charts, specs
 from fastcard.signatures import spelled_out
 from fastcard.validation.accounts import AccountMigration
-from fastcard.validation.bands import BandChoice
 from fastcard.validation.development import development_counts
-from fastcard.validation.drift import Migration
 from fastcard.validation.evaluation import Evaluation
+from fastcard.validation.measures.bands import BandChoice
+from fastcard.validation.measures.drift import Migration
+from fastcard.validation.measures.score_counts import ScoreCounts
 from fastcard.validation.monitoring import Monitoring
-from fastcard.validation.score_counts import ScoreCounts
 
 if TYPE_CHECKING:
     from altair import LayerChart

@@ -9,7 +9,7 @@ from fastcard.reporting.document import FIGURE, LEVELS, RATE, Chart, Document, F
 from fastcard.reporting.evidence import Evidence
 from fastcard.reporting.sample_findings import sample_findings
 from fastcard.storage import to_json
-from fastcard.validation.calibration import mean_pd
+from fastcard.validation.measures.calibration import mean_pd
 from fastcard.validation.results import figure
 
 

@@ -13,14 +13,14 @@ from fastcard.binning.lookup import lookup
 from fastcard.card.parts import Segment
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.columns import column, match_columns
-from fastcard.data.floats import floats
 from fastcard.data.labelled import WEIGHT
-from fastcard.data.readings import Number, Reading, inputs
 from fastcard.data.source import open_source
 from fastcard.data.table import Data
-from fastcard.data.typed import naming_faults, typed_columns
-from fastcard.validation.samples import Floats, amounts
-from fastcard.validation.tables import ratio
+from fastcard.data.values.floats import floats
+from fastcard.data.values.readings import Number, Reading, inputs
+from fastcard.data.values.typed import naming_faults, typed_columns
+from fastcard.validation.measures.samples import Floats, amounts
+from fastcard.validation.measures.tables import ratio
 
 SAMPLE_ROWS = 50_000
 MOST_FEATURES = 60

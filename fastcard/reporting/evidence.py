@@ -10,17 +10,17 @@ import polars as pl
 from msgspec.structs import replace
 
 from fastcard.card.scorecard import Scorecard
-from fastcard.data.readings import Date
 from fastcard.data.source import open_source
 from fastcard.data.table import Data
-from fastcard.data.typed import date_column, naming_faults
+from fastcard.data.values.readings import Date
+from fastcard.data.values.typed import date_column, naming_faults
 from fastcard.errors import require
 from fastcard.reporting.correlation import Correlation, of_card
 from fastcard.validation.evaluation import Evaluation, evaluate
-from fastcard.validation.grouping import Period
+from fastcard.validation.measures.score_counts import ScoreCounts
 from fastcard.validation.monitoring import Monitoring, monitor
-from fastcard.validation.rows import Labels, has_column
-from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.tallying.grouping import Period
+from fastcard.validation.tallying.rows import Labels, has_column
 
 DEVELOPMENT, TRAIN, TEST, OUT_OF_TIME = "Development", "Train", "Test", "Out of time"
 _MOST_MONTHS: dict[Period, int] = {"month": 18, "quarter": 72}

@@ -10,14 +10,14 @@ import polars as pl
 from fastcard.binning.binned import Binned, binning_table
 from fastcard.binning.strength import iv_summary
 from fastcard.data.book import Book
-from fastcard.data.floats import floats
 from fastcard.data.labelled import BAD, WEIGHT
 from fastcard.data.source import Block
+from fastcard.data.values.floats import floats
 from fastcard.reporting import specs
 from fastcard.reporting.correlation import Correlation
 from fastcard.reporting.score_charts import even_edges, overlaid
 from fastcard.reporting.specs import Spec, colours, label, layers, mark, not_defined, number, stacked
-from fastcard.validation.samples import Floats
+from fastcard.validation.measures.samples import Floats
 
 CLASSES = ("Goods", "Bads")
 QUANTILES = {"low": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "high": 0.95}

@@ -14,10 +14,10 @@ from fastcard.reporting.document import Finding
 from fastcard.reporting.evidence import OUT_OF_TIME, TEST, TRAIN, gather
 from fastcard.reporting.sheets import render_workbook
 from fastcard.signatures import spelled_out
-from fastcard.validation.cutoffs import cutoff_table
 from fastcard.validation.development import development_counts
-from fastcard.validation.grouping import Period
-from fastcard.validation.rows import Labels, require_card
+from fastcard.validation.measures.cutoffs import cutoff_table
+from fastcard.validation.tallying.grouping import Period
+from fastcard.validation.tallying.rows import Labels, require_card
 
 KINDS = (".html", ".htm", ".xlsx")
 TITLE = "Scorecard validation report"

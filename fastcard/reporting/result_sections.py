@@ -12,12 +12,12 @@ from fastcard.reporting.card_sections import points_form
 from fastcard.reporting.document import COUNT, FIGURE, NOT_DEFINED, P_VALUE, RATE, SHARE, Chart, Column, Section, Table
 from fastcard.reporting.evidence import Evidence, Sample
 from fastcard.reporting.specs import Spec, number
-from fastcard.validation.calibration import mean_pd
-from fastcard.validation.cutoffs import best_cutoff, cutoff_table
-from fastcard.validation.drift import ACT, WATCH
 from fastcard.validation.evaluation import Evaluation
+from fastcard.validation.measures.calibration import mean_pd
+from fastcard.validation.measures.cutoffs import best_cutoff, cutoff_table
+from fastcard.validation.measures.drift import ACT, WATCH
+from fastcard.validation.measures.score_counts import ScoreCounts
 from fastcard.validation.results import figure
-from fastcard.validation.score_counts import ScoreCounts
 
 Field = tuple[Any, ...]
 """A frame's column, then the heading and other arguments of a `Column`."""

@@ -10,12 +10,12 @@ import polars as pl
 from fastcard.reporting.card_findings import some
 from fastcard.reporting.document import LEVELS, Finding, Level, counted
 from fastcard.reporting.evidence import OUT_OF_TIME, TRAIN, Evidence, Sample
-from fastcard.validation.calibration import calibration
-from fastcard.validation.drift import SIGNIFICANCE
 from fastcard.validation.evaluation import Evaluation
+from fastcard.validation.measures.calibration import calibration
+from fastcard.validation.measures.drift import SIGNIFICANCE
+from fastcard.validation.measures.samples import Integers
+from fastcard.validation.measures.score_counts import ScoreCounts
 from fastcard.validation.monitoring import Monitoring
-from fastcard.validation.samples import Integers
-from fastcard.validation.score_counts import ScoreCounts
 
 FEWEST_OF_A_CLASS = 30
 GINI_FALL = 0.05, 0.2

@@ -7,14 +7,14 @@ import polars as pl
 
 from fastcard.reporting import specs
 from fastcard.reporting.specs import Spec, colours, guide, label, layers, mark, not_defined, number, own, stacked
-from fastcard.validation import curves
 from fastcard.validation.accounts import AccountMigration
-from fastcard.validation.bands import BandChoice
-from fastcard.validation.calibration import calibration as calibration_table
-from fastcard.validation.cutoffs import best_cutoff, cutoff_table
-from fastcard.validation.drift import ACT, WATCH, Migration
-from fastcard.validation.ranking import ks as ks_of
-from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.measures import curves
+from fastcard.validation.measures.bands import BandChoice
+from fastcard.validation.measures.calibration import calibration as calibration_table
+from fastcard.validation.measures.cutoffs import best_cutoff, cutoff_table
+from fastcard.validation.measures.drift import ACT, WATCH, Migration
+from fastcard.validation.measures.ranking import ks as ks_of
+from fastcard.validation.measures.score_counts import ScoreCounts
 
 Named = Mapping[str, ScoreCounts]
 

@@ -9,21 +9,21 @@ import polars as pl
 
 from fastcard.card.scorecard import Scorecard
 from fastcard.card.scoring import PURPOSE, Scorer
-from fastcard.data.canonical import canonical_series
 from fastcard.data.columns import column, match_column
-from fastcard.data.floats import floats
-from fastcard.data.readings import Number, Reading
 from fastcard.data.table import Data
-from fastcard.data.typed import naming_faults, typed_columns
+from fastcard.data.values.canonical import canonical_series
+from fastcard.data.values.floats import floats
+from fastcard.data.values.readings import Number, Reading
+from fastcard.data.values.typed import naming_faults, typed_columns
 from fastcard.errors import DataError, listing
 from fastcard.progress import stage
 from fastcard.validation.arguments import checked
-from fastcard.validation.bands import BandChoice, Bands
 from fastcard.validation.development import portfolio_counts
-from fastcard.validation.drift import Migration, migration_of
+from fastcard.validation.measures.bands import BandChoice, Bands
+from fastcard.validation.measures.drift import Migration, migration_of
 from fastcard.validation.results import Result, figure
-from fastcard.validation.rows import Kept, Rows
-from fastcard.validation.tally import tally
+from fastcard.validation.tallying.rows import Kept, Rows
+from fastcard.validation.tallying.tally import tally
 
 ACCOUNTS_PER_PASS = 4_000_000
 _ID = "fastcard:id"

@@ -10,7 +10,7 @@ from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
 import numpy as np
 
 from fastcard.errors import OptionError
-from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.measures.score_counts import ScoreCounts
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")

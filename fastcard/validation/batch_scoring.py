@@ -19,8 +19,8 @@ from fastcard.data.table import Data
 from fastcard.errors import OptionError, listing, require
 from fastcard.progress import stage
 from fastcard.validation.development import portfolio_counts
-from fastcard.validation.drift import psi_of_bins, stability_bands
-from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.measures.drift import psi_of_bins, stability_bands
+from fastcard.validation.measures.score_counts import ScoreCounts
 
 _SHOWN_VALUES = 5
 _SINKS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {

@@ -11,7 +11,7 @@ from fastcard.card.parts import Feature, Points, Segment
 from fastcard.card.scorecard import Scorecard
 from fastcard.errors import listing, require
 from fastcard.validation.results import Result
-from fastcard.validation.tally import UNSEEN_BIN
+from fastcard.validation.tallying.tally import UNSEEN_BIN
 
 _KEYS = {"segment": pl.String, "feature": pl.String}
 _FEATURES = {

@@ -6,8 +6,8 @@ import numpy as np
 
 from fastcard.card.parts import Feature
 from fastcard.card.scorecard import Scorecard
-from fastcard.validation.samples import Floats
-from fastcard.validation.score_counts import ScoreCounts, effective_size
+from fastcard.validation.measures.samples import Floats
+from fastcard.validation.measures.score_counts import ScoreCounts, effective_size
 
 
 def development_counts(card: Scorecard) -> ScoreCounts:

@@ -14,18 +14,18 @@ from fastcard.data.table import Data
 from fastcard.errors import require
 from fastcard.progress import stage
 from fastcard.validation.arguments import checked
-from fastcard.validation.bands import BandChoice, band_cuts, gains, kendall_tau
-from fastcard.validation.calibration import HosmerLemeshow, brier, calibration, hosmer_lemeshow, mean_pd
-from fastcard.validation.delong import auc_interval
 from fastcard.validation.development import development_counts
-from fastcard.validation.ranking import ks
+from fastcard.validation.measures.bands import BandChoice, band_cuts, gains, kendall_tau
+from fastcard.validation.measures.calibration import HosmerLemeshow, brier, calibration, hosmer_lemeshow, mean_pd
+from fastcard.validation.measures.delong import auc_interval
+from fastcard.validation.measures.ranking import ks
+from fastcard.validation.measures.samples import Floats
+from fastcard.validation.measures.score_counts import ScoreCounts
+from fastcard.validation.measures.separation import Separation, separation
+from fastcard.validation.measures.tables import ratio
 from fastcard.validation.results import figure, set_aside_lines
-from fastcard.validation.rows import BAD_ROW, Rows, left_open, require_card
-from fastcard.validation.samples import Floats
-from fastcard.validation.score_counts import ScoreCounts
-from fastcard.validation.separation import Separation, separation
-from fastcard.validation.tables import ratio
-from fastcard.validation.tally import UNSEEN, UNSEEN_BIN, tally
+from fastcard.validation.tallying.rows import BAD_ROW, Rows, left_open, require_card
+from fastcard.validation.tallying.tally import UNSEEN, UNSEEN_BIN, tally
 
 PERFORMANCE = {
     "bad_rows": pl.Int64,

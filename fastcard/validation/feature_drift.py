@@ -8,10 +8,10 @@ import polars as pl
 
 from fastcard.binning.rule import MISSING, missing_has_own_bin
 from fastcard.validation.development import portfolio_counts, portfolio_weights, segment_shares
-from fastcard.validation.drift import SIGNIFICANCE, psi_terms, verdicts
-from fastcard.validation.samples import Floats
-from fastcard.validation.tables import ratio
-from fastcard.validation.tally import UNSEEN_BIN, Tally
+from fastcard.validation.measures.drift import SIGNIFICANCE, psi_terms, verdicts
+from fastcard.validation.measures.samples import Floats
+from fastcard.validation.measures.tables import ratio
+from fastcard.validation.tallying.tally import UNSEEN_BIN, Tally
 
 MIX = "(segment mix)"
 """Stands in a table of features for the shares of a card's segments."""

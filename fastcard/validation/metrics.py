@@ -1,9 +1,10 @@
 """`fc.metrics`: measures for any model's scores. Each works from a `ScoreCounts`; None means "not defined"."""
 
-from fastcard.validation.bands import band_cuts, gains, kendall_tau
-from fastcard.validation.calibration import HosmerLemeshow, brier, calibration, hosmer_lemeshow, log_odds_shift
-from fastcard.validation.curves import accuracy_ratio, cap_curve, ks_curve, ks_threshold, roc_curve
-from fastcard.validation.cutoffs import (
+from fastcard.validation.decisions.groups import approval_by_group, calibration_by_group
+from fastcard.validation.measures.bands import band_cuts, gains, kendall_tau
+from fastcard.validation.measures.calibration import HosmerLemeshow, brier, calibration, hosmer_lemeshow, log_odds_shift
+from fastcard.validation.measures.curves import accuracy_ratio, cap_curve, ks_curve, ks_threshold, roc_curve
+from fastcard.validation.measures.cutoffs import (
     Confusion,
     SwapSets,
     best_cutoff,
@@ -12,8 +13,8 @@ from fastcard.validation.cutoffs import (
     matching_cutoff,
     swap_sets,
 )
-from fastcard.validation.delong import AucComparison, AucInterval, auc_interval, compare_auc
-from fastcard.validation.drift import (
+from fastcard.validation.measures.delong import AucComparison, AucInterval, auc_interval, compare_auc
+from fastcard.validation.measures.drift import (
     Migration,
     Stability,
     migration,
@@ -23,10 +24,9 @@ from fastcard.validation.drift import (
     score_stability,
     stability,
 )
-from fastcard.validation.groups import approval_by_group, calibration_by_group
-from fastcard.validation.ranking import auc, gini, ks
-from fastcard.validation.score_counts import ScoreCounts
-from fastcard.validation.separation import Separation, auc_reading, divergence, ks_reading, separation
+from fastcard.validation.measures.ranking import auc, gini, ks
+from fastcard.validation.measures.score_counts import ScoreCounts
+from fastcard.validation.measures.separation import Separation, auc_reading, divergence, ks_reading, separation
 
 __all__ = [
     "AucComparison",

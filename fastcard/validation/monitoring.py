@@ -9,24 +9,24 @@ import polars as pl
 from fastcard.card.ranges import FEWEST_VALUES
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.columns import match_column
-from fastcard.data.readings import Date
 from fastcard.data.table import Data
+from fastcard.data.values.readings import Date
 from fastcard.errors import require
 from fastcard.progress import stage
 from fastcard.validation.arguments import checked
-from fastcard.validation.bands import BandChoice, band_cuts
 from fastcard.validation.development import portfolio_counts
-from fastcard.validation.drift import Status, score_stability, stability_bands, verdicts
 from fastcard.validation.evaluation import PERFORMANCE, by_segment, performance, status_table
 from fastcard.validation.feature_drift import feature_drift
-from fastcard.validation.grouping import Period, Periods, by_period
-from fastcard.validation.ranking import auc, ks
+from fastcard.validation.measures.bands import BandChoice, band_cuts
+from fastcard.validation.measures.drift import Status, score_stability, stability_bands, verdicts
+from fastcard.validation.measures.ranking import auc, ks
+from fastcard.validation.measures.score_counts import ScoreCounts
+from fastcard.validation.measures.separation import BACKWARDS, auc_reading
+from fastcard.validation.measures.tables import defined, ratio
 from fastcard.validation.results import Result, figure, set_aside_lines
-from fastcard.validation.rows import Rows, has_column, require_card
-from fastcard.validation.score_counts import ScoreCounts
-from fastcard.validation.separation import BACKWARDS, auc_reading
-from fastcard.validation.tables import defined, ratio
-from fastcard.validation.tally import Tally, tally
+from fastcard.validation.tallying.grouping import Period, Periods, by_period
+from fastcard.validation.tallying.rows import Rows, has_column, require_card
+from fastcard.validation.tallying.tally import Tally, tally
 
 _SEVERITY: tuple[Status, ...] = ("act", "watch")
 _FINDINGS = dict.fromkeys(("status", "period", "subject", "finding"), pl.String)

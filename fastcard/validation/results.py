@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fastcard.text import printable, table_text
-from fastcard.validation.score_counts import ScoreCounts
+from fastcard.validation.measures.score_counts import ScoreCounts
 
 
 class Result(msgspec.Struct, frozen=True, eq=False):

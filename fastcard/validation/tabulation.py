@@ -12,19 +12,19 @@ from fastcard.binning.woe import information, is_thin, weight_of_evidence
 from fastcard.card.parts import Development, Feature, Scores, Segment
 from fastcard.card.scaling import Scaling
 from fastcard.card.scorecard import Scorecard
-from fastcard.data.infer import infer_date
 from fastcard.data.table import Data
+from fastcard.data.values.infer import infer_date
 from fastcard.errors import require
 from fastcard.progress import stage
 from fastcard.signatures import spelled_out
 from fastcard.validation.arguments import checked
-from fastcard.validation.drift import psi_of_bins
-from fastcard.validation.grouping import Period, by_period
+from fastcard.validation.measures.drift import psi_of_bins
+from fastcard.validation.measures.samples import Floats
+from fastcard.validation.measures.tables import ratio
 from fastcard.validation.results import Result, set_aside_lines
-from fastcard.validation.rows import Labels, Rows, has_column
-from fastcard.validation.samples import Floats
-from fastcard.validation.tables import ratio
-from fastcard.validation.tally import UNSEEN_BIN, tally
+from fastcard.validation.tallying.grouping import Period, by_period
+from fastcard.validation.tallying.rows import Labels, Rows, has_column
+from fastcard.validation.tallying.tally import UNSEEN_BIN, tally
 
 _KEYS = dict.fromkeys(("segment", "feature", "period"), pl.String)
 _BINS = {

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from fastcard.binning.rule import Groups, Intervals
-from fastcard.data.readings import Months
+from fastcard.data.values.readings import Months
 from fastcard.errors import DataError
 from tests.random_cards import feature, plain_card
 

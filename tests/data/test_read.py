@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 
 import fastcard as fc
-from fastcard.data import optimistic, read
+from fastcard.data import read
+from fastcard.data.formats import optimistic
 from fastcard.errors import DataError
 
 

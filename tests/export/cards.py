@@ -6,7 +6,7 @@ import msgspec
 import polars as pl
 
 from fastcard.binning.rule import Groups, Intervals
-from fastcard.data.readings import Number
+from fastcard.data.values.readings import Number
 from tests.random_cards import feature, plain_card
 
 HOSTILE = [

@@ -5,7 +5,7 @@ import pytest
 import fastcard as fc
 from fastcard.binning.rule import Groups, Intervals
 from fastcard.card.parts import Condition, Segment, Split
-from fastcard.data.readings import Months
+from fastcard.data.values.readings import Months
 from fastcard.errors import DataError, OptionError
 from tests.random_cards import feature, plain_card, random_card, reference
 

@@ -8,7 +8,7 @@ import pytest
 
 import fastcard as fc
 from fastcard.binning.rule import Groups, Intervals
-from fastcard.data.readings import Months
+from fastcard.data.values.readings import Months
 from fastcard.errors import OptionError
 from tests.engines import assert_same, expected_scores, pmml_scores
 from tests.export.cards import (

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import fastcard as fc
 from fastcard.binning.rule import Groups, Intervals
-from fastcard.data.readings import Months
+from fastcard.data.values.readings import Months
 from fastcard.errors import OptionError
 from fastcard.export.sql_dialects import DIALECTS
 from tests.engines import assert_same, expected_scores

@@ -9,7 +9,7 @@ import fastcard as fc
 from fastcard.binning.rule import Groups, Intervals
 from fastcard.errors import DataError, OptionError
 from fastcard.progress import listening
-from fastcard.validation.drift import score_stability
+from fastcard.validation.measures.drift import score_stability
 from tests.random_cards import feature, plain_card, random_card, random_rows
 
 CARD = plain_card(

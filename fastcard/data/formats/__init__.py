@@ -1,0 +1,1 @@
+"""Files as lazy frames: delimited text, workbooks, Parquet and Arrow."""

@@ -1,0 +1,1 @@
+"""What `fc.prepare` offers: labels, splits, and features from events and text."""

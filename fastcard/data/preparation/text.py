@@ -1,0 +1,136 @@
+"""Features from free text: whether it is there, how long it is, and what it is about."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from fastcard.atomic import PathLike, write_bytes
+from fastcard.data.preparation.arguments import (
+    Frame,
+    extended,
+    free_text,
+    is_whole,
+    names_of,
+    refuse_clashes,
+    row_bits,
+    shaped_like,
+)
+from fastcard.data.table import Data, RawTable, open_table
+from fastcard.errors import CardError, DataError, import_extra, require
+
+_MOST_TEXTS = 50_000
+# Two or more letters make a word, but Chinese is written without spaces, so each of its characters is one.
+_WORD = r"[\u4e00-\u9fff]|[^\W\d_\u4e00-\u9fff]{2,}"
+
+
+def text_features(data: Data, columns: Sequence[str] | str) -> Frame:
+    """The data with `<column>_present`, `<column>_length` (characters) and `<column>_words` added for each column."""
+    table, added = open_table(data), {}
+    for name in names_of(columns):
+        text = free_text(table, name)
+        added[f"{name}_present"] = text.is_not_null()
+        added[f"{name}_length"] = text.str.len_chars().fill_null(0)
+        added[f"{name}_words"] = text.str.count_matches(r"\S+").fill_null(0)
+    refuse_clashes(added, table.schema, "Rename or drop it.")
+    return _with_columns(data, table, [values.alias(name) for name, values in added.items()])
+
+
+class Topics(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Topics of one text column, from `fit_topics`."""
+
+    column: str
+    words: tuple[str, ...]
+    rarities: tuple[float, ...]
+    """Each word's inverse document frequency."""
+    loadings: tuple[tuple[float, ...], ...]
+    """For each topic, a unit vector over the words."""
+
+    def __post_init__(self) -> None:
+        sizes = {len(self.words), len(set(self.words)), len(self.rarities), *map(len, self.loadings)}
+        require(bool(self.words and self.loadings) and len(sizes) == 1, "Each topic needs one loading per word.")
+
+    def __repr__(self) -> str:
+        return f"Topics({self.column!r}: {len(self.loadings)} topics over {len(self.words):,} words)"
+
+    @property
+    def features(self) -> list[str]:
+        return [f"{self.column}_topic_{number + 1}" for number in range(len(self.loadings))]
+
+    def table(self, words: int = 8) -> pl.DataFrame:
+        """Each `feature` with its heaviest `words`."""
+        ranked = [[at for at in np.argsort(topic)[::-1][:words] if topic[at] > 0] for topic in self.loadings]
+        return pl.DataFrame({"feature": self.features, "words": [[self.words[at] for at in top] for top in ranked]})
+
+    def transform(self, data: Data) -> Frame:
+        """The data with a column per topic: the cosine between it and the text, or null where there is no text.
+
+        A projection, unlike solving for the topics' mixture, gives a row the same values in any company.
+        """
+        table = open_table(data)
+        refuse_clashes(self.features, table.schema, "Rename or drop it.")
+        vectoriser = _vectoriser(vocabulary=self.words)
+        vectoriser.idf_ = np.array(self.rarities)
+        cosines = partial(_cosines, vectoriser, np.array(self.loadings).T, self.features)
+        dtype = pl.Struct(dict.fromkeys(self.features, pl.Float64))
+        topics = free_text(table, self.column).map_batches(cosines, dtype, is_elementwise=True)
+        return _with_columns(data, table, [topics.alias(self.features[0])]).unnest(self.features[0])
+
+    def save(self, path: PathLike) -> None:
+        write_bytes(path, msgspec.json.encode(self))
+
+
+def fit_topics(data: Data, column: str, *, topics: int = 8, max_words: int = 2_000, seed: int = 0) -> Topics:
+    """Find topics by non-negative factorisation of the TF-IDF weights of up to 50,000 texts. Give it training rows."""
+    for option, value, least in (("topics", topics, 1), ("max_words", max_words, 1), ("seed", seed, 0)):
+        require(
+            is_whole(value) and least <= value < 2**32, f"{option} must be a whole number from {least}, not {value!r}."
+        )
+    table = open_table(data)
+    present = table.frame.select(text=free_text(table, column)).with_row_index("row").drop_nulls()
+    texts = present.bottom_k(_MOST_TEXTS, by=row_bits(pl.col("row"), seed)).sort("row").collect()["text"].to_list()
+    too_few = f"The {len(texts):,} texts in {column!r} share too few words for {topics} topics. Ask for fewer topics."
+    vectoriser = _vectoriser(max_features=max_words, min_df=2, stop_words="english")
+    try:
+        weights = vectoriser.fit_transform(texts)
+    except ValueError as error:
+        raise DataError(too_few) from error
+    if min(weights.shape) < topics:
+        raise DataError(too_few)
+    factoriser = import_extra("sklearn.decomposition", "sklearn").NMF
+    loadings = factoriser(topics, init="nndsvda", max_iter=1_000, tol=1e-3, random_state=seed).fit(weights).components_
+    loadings /= np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), 1e-300)
+    words, rarities = vectoriser.get_feature_names_out().tolist(), vectoriser.idf_.tolist()
+    return Topics(column, tuple(words), tuple(rarities), tuple(map(tuple, loadings.tolist())))
+
+
+def load_topics(path: PathLike) -> Topics:
+    """Read what `Topics.save` wrote."""
+    try:
+        return msgspec.json.decode(Path(path).expanduser().read_bytes(), type=Topics)
+    except (OSError, msgspec.DecodeError) as error:
+        raise CardError(f"Cannot load topics from {path}: {error}") from error
+
+
+def _with_columns(data: Data, table: RawTable, added: list[pl.Expr]) -> Frame:
+    rows = extended(data, table)
+    if rows is table.frame:
+        return shaped_like(data, table, rows.with_columns(added))
+    # The new columns come from the text as it was written, which reading may turn into numbers.
+    return shaped_like(data, table, pl.concat([rows, table.frame.select(added)], how="horizontal"))
+
+
+def _vectoriser(**options: object) -> Any:
+    text = import_extra("sklearn.feature_extraction.text", "sklearn")
+    return text.TfidfVectorizer(token_pattern=_WORD, sublinear_tf=True, **options)
+
+
+def _cosines(vectoriser: Any, loadings: Any, names: list[str], texts: pl.Series) -> pl.Series:
+    cosines = np.full((len(texts), len(names)), np.nan)
+    if present := texts.drop_nulls().to_list():
+        cosines[texts.is_not_null().to_numpy()] = vectoriser.transform(present) @ loadings
+    return pl.DataFrame(dict(zip(names, cosines.T, strict=True)), nan_to_null=True).to_struct()

@@ -1,0 +1,90 @@
+"""From a column of categories, of any type, to one byte per row."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fastcard.data.values.canonical import canonical, canonical_series
+from fastcard.data.values.nulls import is_null_spelling
+from fastcard.data.values.repeats import read_repeats
+from fastcard.errors import DataError
+
+_TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+_FEW_ROWS = 1000
+
+
+def unspelled(text: str) -> str | None:
+    """The category that a text file means: no outer spaces, None for a null spelling, 1 for 1.0, true for TRUE."""
+    text = text.strip()
+    whole, point, fraction = text.rpartition(".")
+    if point and not fraction.strip("0") and whole.removeprefix("-").isdecimal():
+        return whole
+    if text.endswith(",0") and text[:-2].removeprefix("-").isdecimal():
+        return text[:-2]
+    return None if is_null_spelling(text) else _TRUTHS.get(text, text)
+
+
+class CategoryMap:
+    """Known texts are matched by hashing. `otherwise` decides for null and, once per distinct text, for the rest."""
+
+    def __init__(self, known: Sequence[str], codes: NDArray[np.uint8], otherwise: Callable[[str | None], int]) -> None:
+        self._enum = pl.Enum(known)
+        self._codes = np.append(codes, np.uint8(otherwise(None)))
+        self._by_text = dict(zip(known, codes.tolist(), strict=True))
+        self._otherwise = otherwise
+
+    def __call__(self, column: pl.Series) -> NDArray[np.uint8]:
+        dtype = column.dtype
+        if dtype.is_nested() or dtype.is_object() or isinstance(dtype, pl.Binary):
+            raise DataError(f"The column {column.name!r} holds {dtype}, where categories are needed. Cast it to text.")
+        column = column.alias("")  # Series methods read a name such as ^a.*$ as a pattern
+        if isinstance(dtype, pl.String):
+            return read_repeats(column, self._from_text)
+        # Anything else is quicker to look up as a number than to turn into text.
+        if column.dtype == pl.Boolean:
+            table = np.array([self._code(value) for value in (False, True, None)], np.uint8)
+            return table.take(column.cast(pl.UInt8).fill_null(2).to_numpy())
+        keys = column.to_physical()
+        if keys.dtype.is_integer() and keys.null_count() < len(keys):
+            low, high = int(keys.min()), int(keys.max())  # type: ignore[arg-type]
+            if high - low < 4 * len(keys) and abs(high) < 2**62:
+                places = keys.cast(pl.Int64)
+                places = places.fill_null(high + 1) if places.has_nulls() else places
+                return self._from_dense(column, places.to_numpy() - low, high - low + 2)
+        return self._from_text(canonical_series(column))
+
+    def _code(self, value: object) -> int:
+        text = canonical(value)
+        return self._by_text[text] if text in self._by_text else self._otherwise(text)
+
+    def _from_dense(self, column: pl.Series, keys: NDArray[np.intp], size: int) -> NDArray[np.uint8]:
+        """Each key is read from one example row. A few rows show the common keys, and the rows they miss the rest."""
+        table, rows = np.full(size, -1, np.int16), np.arange(0, len(keys), len(keys) // _FEW_ROWS | 1)
+        while True:
+            example = np.full(size, -1)
+            example[keys[rows]] = rows
+            present = np.flatnonzero(example >= 0)
+            table[present] = self._from_text(canonical_series(column.gather(example[present])))
+            codes = table.take(keys, mode="wrap")
+            if codes.min() >= 0:
+                return codes.astype(np.uint8)
+            rows = np.flatnonzero(codes < 0)
+
+    def _from_text(self, column: pl.Series) -> NDArray[np.uint8]:
+        if len(column) <= _FEW_ROWS:
+            texts, known = column.to_list(), self._by_text
+            code = {text: known[text] if text in known else self._otherwise(text) for text in set(texts)}
+            return np.frombuffer(bytearray(map(code.__getitem__, texts)), np.uint8)
+        positions = column.cast(self._enum, strict=False).to_physical()
+        if not positions.has_nulls():
+            return self._codes.take(positions.to_numpy(), mode="wrap")
+        codes = self._codes.take(positions.cast(pl.UInt32).fill_null(len(self._codes) - 1).to_numpy(), mode="wrap")
+        if positions.null_count() > column.null_count():
+            rows = (positions.is_null() & column.is_not_null()).arg_true()
+            others = column.gather(rows)
+            distinct = others.unique()
+            table = np.array([self._otherwise(text) for text in distinct], np.uint8)
+            codes[rows.to_numpy()] = table.take(others.cast(pl.Enum(distinct)).to_physical().to_numpy())
+        return codes

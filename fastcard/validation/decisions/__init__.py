@@ -1,0 +1,1 @@
+"""What `fc.decide` offers."""

@@ -1,0 +1,1 @@
+"""The arithmetic of each metric. Nothing here knows of cards or files."""

@@ -1,0 +1,1 @@
+"""The pass that counts new rows for a card."""
