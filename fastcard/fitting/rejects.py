@@ -6,7 +6,7 @@ on the accepts alone, and the rejects move only the WOE and the coefficients.
 
 import dataclasses
 from collections.abc import Mapping
-from functools import partial, reduce
+from functools import partial
 from operator import methodcaller
 from typing import Any, Unpack
 
@@ -16,9 +16,9 @@ import polars as pl
 from msgspec.structs import replace
 
 from fastcard.binning.manual import Manual
-from fastcard.card.ranges import RangeCounts
 from fastcard.card.scorecard import Scorecard
 from fastcard.card.scoring import Scorer
+from fastcard.data.book import SAMPLE_ROWS
 from fastcard.data.columns import column
 from fastcard.data.labelled import BAD, WEIGHT
 from fastcard.data.source import Block, LocalSource, Source
@@ -42,6 +42,8 @@ from fastcard.validation.tallying.rows import has_column
 
 MOST_EXTRA_MISSING = 0.5
 """A column that is missing this much more often among rejects is taken to be filled in only on acceptance."""
+ANOTHER_UNIT = 25
+"""A ratio of medians. Cents and percentages give 100, less whatever sets the rejects apart."""
 _PURPOSE = "in the rejects"
 
 
@@ -72,9 +74,12 @@ def fit_with_rejects(
     stage("Inferring outcomes")
     with naming_faults(table, known.readings):
         columns = typed_columns(table, known.readings, _PURPOSE).values()
-        declined = held(LocalSource(table.frame.select(columns), table.held is not None), _height(table))
-        scores = _scores(known, declined, check_ranges)
-    weights, labels = _weights(opened, table, len(scores), inference), opened.book.labelled.columns
+        rows = _height(table)
+        declined = held(LocalSource(table.frame.select(columns), table.held is not None), rows)
+        if check_ranges and known.ranges:
+            _check_units(known, opened.book.sample, declined.sample(rows, SAMPLE_ROWS))
+        scores = np.concatenate(list(declined.map(partial(_scores, scorer=known.scorer)))).astype(np.float64)
+    weights, labels = _weights(opened, table, rows, inference), opened.book.labelled.columns
     counts, _ = score_counts(known, opened.book.source, labels)
     inferred = infer(known, counts, scores, weights, inference)
     parts = {1: weights * inferred.bad, 0: weights * (1 - inferred.bad)}
@@ -146,15 +151,22 @@ def _missing_shares(frame: pl.LazyFrame, names: Mapping[str, Reading]) -> dict[s
     return dict(zip(names, shares.row(0), strict=True))
 
 
-def _scores(card: Scorecard, rejects: Source, check_ranges: bool) -> Floats:
-    scores, ranges = zip(*rejects.map(partial(_scored, scorer=card.scorer)), strict=True)
-    if check_ranges and card.ranges:
-        card.scorer.range_check.refuse(reduce(RangeCounts.joined, ranges))
-    return np.concatenate(scores).astype(np.float64)
+def _scores(block: Block, scorer: Scorer) -> Floats:
+    return scorer.place(block.frame).score
 
 
-def _scored(block: Block, scorer: Scorer) -> tuple[Floats, RangeCounts | None]:
-    return scorer.place(block.frame).score, scorer.range_check.count(block.frame) if scorer.card.ranges else None
+def _check_units(card: Scorecard, accepts: pl.DataFrame, rejects: pl.DataFrame) -> None:
+    """A policy rule puts rejects outside the accepts' range too, but not at many times their size."""
+    counts = card.scorer.range_check.count(rejects)
+    for place in np.flatnonzero(counts.outside):
+        ours, theirs = (_usual_size(rows[list(card.ranges)[place]]) for rows in (accepts, rejects))
+        counts.outside[place] *= max(ours / theirs, theirs / ours) >= ANOTHER_UNIT
+    card.scorer.range_check.refuse(counts)
+
+
+def _usual_size(values: pl.Series) -> float:
+    sizes = np.abs(floats(values))
+    return float(np.median(sizes[sizes > 0]))
 
 
 def _weights(opened: Opened, rejects: RawTable, rows: int, how: Inference) -> Floats:

@@ -70,6 +70,20 @@ def test_only_columns_that_both_books_fill_are_used(applicants):
         fc.fit_with_rejects(accepts, rejects.with_columns(pl.col("x") * 100), "bad")
 
 
+@pytest.mark.parametrize("worse", [1, -1])
+def test_a_policy_cutoff_is_not_taken_for_another_unit(worse):
+    frame = book(9000).with_columns(x=(worse * pl.col("x") + 3).exp())
+    declined = frame["x"].log() * worse > 3 * worse + 0.7
+    accepts, rejects = frame.filter(~declined), frame.filter(declined).drop("bad")
+    with pytest.raises(fc.FastcardError, match="outside its training range"):
+        fc.fit(accepts, "bad").score(rejects)
+    card = fc.fit_with_rejects(accepts, rejects, "bad")
+    assert card == fc.fit_with_rejects(accepts, rejects, "bad", check_ranges=False)
+    assert card.score(rejects)["pd"].mean() > card.score(accepts)["pd"].mean()
+    with pytest.raises(fc.FastcardError, match="Check the unit"):
+        fc.fit_with_rejects(accepts, rejects.with_columns(pl.col("x") * 100.0**worse), "bad")
+
+
 def test_a_text_file_of_rejects_gives_the_same_card(applicants, tmp_path):
     accepts, rejects = (frame.with_columns(pl.col("x").round(1).cast(pl.Float32)) for frame in applicants)
     rejects.write_csv(tmp_path / "rejects.csv")
