@@ -13,6 +13,7 @@ from fastcard.binning.binned import Binned, binning_table
 from fastcard.binning.choose import Choice
 from fastcard.binning.edits import BinName, Draft
 from fastcard.binning.manual import Manual, finite_numbers
+from fastcard.binning.methods.binner import MOST_CHOSEN_BINS
 from fastcard.binning.methods.choices import Method
 from fastcard.binning.origin import Origin
 from fastcard.binning.revising import Revision
@@ -20,6 +21,7 @@ from fastcard.binning.rule import Intervals
 from fastcard.binning.saved import FORMAT_VERSION, SavedBins, SavedFeature
 from fastcard.binning.strength import iv_curves, iv_summary
 from fastcard.binning.transform import Unseen, woe_columns
+from fastcard.checks import whole_number
 from fastcard.data.book import Book
 from fastcard.data.table import Data
 from fastcard.data.values.readings import Reading
@@ -70,7 +72,7 @@ class Bins:
 
     def iv_by_bins(self, most: int = 10) -> pl.DataFrame:
         """The greatest IV in at most 1, 2 ... `most` bins besides missing and special ones: feature, bins, iv."""
-        require(type(most) is int, f"most must be a whole number of bins, not {most!r}.")
+        most = whole_number("most", most, 1, MOST_CHOSEN_BINS)
         return iv_curves(self.choices.values(), self.origin.weight_scale, most)
 
     def dropped(self) -> pl.DataFrame:

@@ -3,14 +3,13 @@
 import math
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastcard.errors import require
+from fastcard.checks import OptionSet
 
 
-class Scaling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Scaling(OptionSet, frozen=True):
     """`points` stands for `odds` goods to one bad, and each `pdo` more points double the odds."""
 
     points: float = 600.0
@@ -20,12 +19,10 @@ class Scaling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Of every printed point. Sums are taken in ticks, whole units of the last decimal, so they are exact."""
 
     def __post_init__(self) -> None:
-        require(abs(self.points) <= 1e5, f"points must lie between -100,000 and 100,000, not {self.points}.")
-        require(1e-9 <= self.odds <= 1e9, f"odds must be above 0 (goods to one bad), not {self.odds}.")
-        require(1e-3 <= self.pdo <= 1e4, f"pdo must lie between 0.001 and 10,000, not {self.pdo}.")
-        require(self.decimals in (0, 1, 2, 3), f"decimals must be 0, 1, 2 or 3, not {self.decimals}.")
-        for name in ("points", "odds", "pdo"):  # 600 and 600.0 must save alike
-            msgspec.structs.force_setattr(self, name, float(getattr(self, name)))
+        self._check_number("points", -1e5, 1e5)
+        self._check_number("odds", 1e-9, 1e9)
+        self._check_number("pdo", 1e-3, 1e4)
+        self._check_count("decimals", 0, 3)
 
     @property
     def factor(self) -> float:

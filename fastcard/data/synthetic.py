@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fastcard.errors import require
+from fastcard.checks import whole_number
 from fastcard.threads import ordered_map
 
 Values = NDArray[Any]
@@ -121,9 +121,7 @@ def loan_book(rows: int, *, seed: int = 0, statuses: bool = False, true_pd: bool
 
 def loan_chunks(rows: int, *, seed: int = 0, statuses: bool = False, true_pd: bool = False) -> Iterator[pl.DataFrame]:
     """The rows of `loan_book`, `CHUNK_ROWS` at a time, for books that do not fit in memory."""
-    for name, value in {"rows": rows, "seed": seed}.items():
-        whole = isinstance(value, int | np.integer) and value >= 0
-        require(whole, f"{name} must be a whole number, 0 or more, not {value!r}.")
+    rows, seed = whole_number("rows", rows, 0), whole_number("seed", seed, 0)
     left_out = ["bad" if statuses else "loan_status", *([] if true_pd else ["true_pd"])]
     return ordered_map(
         lambda first: _chunk(np.random.default_rng([seed, first]), first, min(CHUNK_ROWS, rows - first)).drop(left_out),

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from fastcard.checks import is_whole, whole_number
 from fastcard.data.codes import scatter
 from fastcard.data.columns import column, match_column
 from fastcard.data.labelled import BAD
-from fastcard.data.preparation.arguments import is_whole
 from fastcard.data.source import LocalSource, Source
 from fastcard.data.table import RawTable
 from fastcard.data.values.canonical import canonical
@@ -36,7 +36,7 @@ class Fold(NamedTuple):
 
 def checked_folds(folds: int | str, seed: int, table: RawTable, source: Source) -> int | str:
     """The number of folds, or the exact name of their column."""
-    require(is_whole(seed) and seed >= 0, f"seed must be a whole number, 0 or more, not {seed!r}.")
+    seed = whole_number("seed", seed, 0)
     if isinstance(folds, str):
         return match_column(folds, table.schema, "for folds=")
     sound = is_whole(folds) and 2 <= folds <= MOST_FOLDS

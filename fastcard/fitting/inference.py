@@ -2,21 +2,20 @@
 
 from typing import Literal, NamedTuple, get_args
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from fastcard.card.scorecard import Scorecard
+from fastcard.checks import OptionSet, one_of
 from fastcard.data.codes import scatter
-from fastcard.data.preparation.arguments import is_whole
-from fastcard.errors import listing, require
+from fastcard.errors import require
 from fastcard.validation.measures.score_counts import ScoreCounts
 
 Floats = NDArray[np.float64]
 Method = Literal["fuzzy", "hard_cutoff", "parcelling"]
 
 
-class Inference(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Inference(OptionSet, frozen=True):
     """How the outcomes of rejects are inferred, and how much they weigh."""
 
     method: Method = "fuzzy"
@@ -33,19 +32,13 @@ class Inference(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        methods = get_args(Method)
-        require(self.method in methods, f"method must be one of {listing(methods)}, not {self.method!r}.")
-        spans = {"odds_factor": (0, 1000), "cutoff": (-1e9, 1e9), "reject_share": (0, 1), "reject_weight": (0, 1e9)}
-        for name, (low, high) in spans.items():
-            if (value := getattr(self, name)) is not None or name == "odds_factor":
-                sound = isinstance(value, int | float | np.number) and low < float(value) < high
-                require(sound, f"{name} must be a number between {low:g} and {high:g}, not {value!r}.")
-                msgspec.structs.force_setattr(self, name, float(value))
-        for name, least in {"bands": 2, "seed": 0}.items():
-            value = getattr(self, name)
-            require(is_whole(value) and value >= least, f"{name} must be a whole number from {least}, not {value!r}.")
-            msgspec.structs.force_setattr(self, name, int(value))
-        require(self.bands <= 100, f"bands must be at most 100, not {self.bands}.")
+        one_of("method", self.method, get_args(Method))
+        self._check_number("odds_factor", 0, 1000, above=True)
+        self._check_number("cutoff", -1e9, 1e9, optional=True)
+        self._check_number("reject_share", 0, 0.999, above=True, optional=True)
+        self._check_number("reject_weight", 0, 1e9, above=True, optional=True)
+        self._check_count("bands", 2, 100)
+        self._check_count("seed", 0)
         require(self.cutoff is None or self.method == "hard_cutoff", "cutoff goes with the method 'hard_cutoff'.")
         require(None in (self.reject_share, self.reject_weight), "Give reject_share or reject_weight, not both.")
 

@@ -12,10 +12,11 @@ from fastcard.binning.methods.choices import Method, Optimal
 from fastcard.binning.rule import Groups
 from fastcard.card.parts import Fallback
 from fastcard.card.scaling import Scaling
+from fastcard.checks import one_of
 from fastcard.data.leakage_names import known_after_origination
 from fastcard.data.raw import Raw
 from fastcard.data.values.canonical import canonical
-from fastcard.errors import CardError, OptionError, listing, require, suggestion
+from fastcard.errors import CardError, OptionError, require, suggestion
 from fastcard.fitting.screens import leakage, no_split
 from fastcard.model.options import Logistic
 from fastcard.model.selection.options import Selection
@@ -90,8 +91,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
         for option, value, kind, wanted in kinds:
             if not isinstance(value, kind):
                 raise OptionError(f"{option} must be {wanted}, not {repr(value)[:80]}.")
-        choices = get_args(Fallback)
-        require(self.fallback in choices, f"fallback must be one of {listing(choices)}, not {self.fallback!r}.")
+        one_of("fallback", self.fallback, get_args(Fallback))
 
     @classmethod
     def of(cls, target: str, options: Mapping[str, Any]) -> "Recipe":

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from fastcard.card.scorecard import Scorecard
+from fastcard.checks import is_whole, whole_number
 from fastcard.data.book import open_book
 from fastcard.data.codes import scatter
 from fastcard.data.labelled import label_rows
-from fastcard.data.preparation.arguments import is_whole, names_of
+from fastcard.data.preparation.arguments import names_of
 from fastcard.data.source import freeing, open_source, sample_rows
 from fastcard.data.table import Data
 from fastcard.errors import DataError, import_extra, listing, require
@@ -74,7 +75,7 @@ def challenge(
     )
     sound = max_rows is None or (is_whole(max_rows) and max_rows >= 100)
     require(sound, f"max_rows must be a whole number, 100 or more, or None, not {max_rows!r}.")
-    require(is_whole(seed) and seed >= 0, f"seed must be a whole number, 0 or more, not {seed!r}.")
+    seed = whole_number("seed", seed, 0)
     import_extra("sklearn", "sklearn")
     stage("Reading")
     opened = open_candidates(train, Recipe.from_record(card.recipe))

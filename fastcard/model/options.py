@@ -5,10 +5,11 @@ from typing import Literal
 
 import msgspec
 
+from fastcard.checks import OptionSet, is_finite, one_of
 from fastcard.errors import require
 
 
-class Logistic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Logistic(OptionSet, frozen=True):
     """How log-odds of good = intercept + Σ coefficient * WOE is fitted."""
 
     solver: Literal["newton", "lbfgs"] = "newton"
@@ -16,7 +17,7 @@ class Logistic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Keep every coefficient at 0 or above, so that no points run against a feature's own bad rates."""
     ridge: float = 1.0
     """Take ridge / 2 * Σ coefficient² from the log-likelihood, whose weights sum to Kish's effective size."""
-    bounds: dict[str, tuple[float | None, float | None]] = {}
+    bounds: dict[str, tuple[float | None, float | None]] = msgspec.field(default_factory=dict)
     """The least and greatest coefficient by feature, or None for no limit. They apply on top of `positive`."""
     at_least: tuple[tuple[str, str], ...] = ()
     """Pairs (heavier, lighter): the first feature's coefficient is at least the second's."""
@@ -32,26 +33,13 @@ class Logistic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_iterations: int = 100
 
     def __post_init__(self) -> None:
-        require(self.solver in ("newton", "lbfgs"), f"solver must be 'newton' or 'lbfgs', not {self.solver!r}.")
-        for name in ("positive", "per_bin"):
-            value = getattr(self, name)
-            require(isinstance(value, bool), f"{name} must be True or False, not {value!r}.")
-        require(_finite(self.ridge) and self.ridge >= 0, f"ridge must be a number, 0 or more, not {self.ridge!r}.")
-        require(
-            _finite(self.shrinkage) and self.shrinkage >= 1e-3,
-            f"shrinkage must be a number, 0.001 or more, not {self.shrinkage!r}.",
-        )
-        require(
-            _finite(self.tolerance) and 1e-12 <= self.tolerance < 1,
-            f"tolerance must be at least 1e-12 and below 1, not {self.tolerance!r}.",
-        )
-        require(
-            isinstance(self.max_iterations, int) and self.max_iterations > 0,
-            f"max_iterations must be a whole number above 0, not {self.max_iterations!r}.",
-        )
-        # Held as a saved card gives them back, so that options compare equal after loading.
-        for name in ("ridge", "shrinkage", "tolerance"):
-            msgspec.structs.force_setattr(self, name, float(getattr(self, name)))
+        one_of("solver", self.solver, ("newton", "lbfgs"))
+        self._check_flag("positive")
+        self._check_flag("per_bin")
+        self._check_number("ridge", 0)
+        self._check_number("shrinkage", 1e-3)
+        self._check_number("tolerance", 1e-12, 0.5)
+        self._check_count("max_iterations", 1)
         require(isinstance(self.bounds, dict), f"bounds must be {{feature: (low, high)}}, not {self.bounds!r}.")
         msgspec.structs.force_setattr(self, "bounds", {name: _limits(name, pair) for name, pair in self.bounds.items()})
         require(
@@ -66,10 +54,6 @@ class Logistic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return list(dict.fromkeys([*self.bounds, *(name for pair in self.at_least for name in pair)]))
 
 
-def _finite(value: object) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
-
-
 def _two_names(pair: object) -> bool:
     return isinstance(pair, tuple | list) and all(isinstance(n, str) for n in pair) and len(set(pair)) == len(pair) == 2
 
@@ -79,6 +63,6 @@ def _limits(name: str, pair: tuple[float | None, float | None]) -> tuple[float |
     require(isinstance(pair, tuple | list) and len(pair) == 2, fault)
     # TOML has no None, so -inf and inf also mean no limit.
     low, high = None if pair[0] == -math.inf else pair[0], None if pair[1] == math.inf else pair[1]
-    require(all(limit is None or _finite(limit) for limit in (low, high)), fault)
+    require(all(limit is None or is_finite(limit) for limit in (low, high)), fault)
     require(low is None or high is None or low <= high, fault)
     return None if low is None else float(low), None if high is None else float(high)

@@ -7,6 +7,7 @@ import polars as pl
 
 from fastcard.binning.bins import Bins
 from fastcard.card.scorecard import Scorecard
+from fastcard.checks import whole_number
 from fastcard.data.book import Book
 from fastcard.data.table import Data
 from fastcard.data.values.readings import Category
@@ -90,10 +91,6 @@ def _bins(source: Scorecard | Bins, segment: str | None) -> Bins:
     return source.bins(segment) if isinstance(source, Scorecard) else source
 
 
-def _check_count(name: str, value: int, most: int) -> None:
-    require(isinstance(value, int) and 1 <= value <= most, f"{name} must be from 1 to {most:,}, not {value!r}.")
-
-
 def bins(source: Scorecard | Bins, feature: str, *, segment: str | None = None) -> "LayerChart":
     """A feature's goods and bads per bin, with its bad rate."""
     return _chart(feature_charts.bins(_bins(source, segment).only(feature).binned[0]))
@@ -101,7 +98,7 @@ def bins(source: Scorecard | Bins, feature: str, *, segment: str | None = None) 
 
 def iv(source: Scorecard | Bins, *, most: int = 40, segment: str | None = None) -> "LayerChart":
     """The IV of the `most` strongest features."""
-    _check_count("most", most, 1000)
+    most = whole_number("most", most, 1, 1000)
     return _chart(feature_charts.iv(_bins(source, segment).binned, most))
 
 
@@ -145,7 +142,7 @@ def _by_outcome(
 @spelled_out()
 def histogram(data: Data, feature: str, *, target: str, bars: int = 40, **columns: Unpack[Columns]) -> "LayerChart":
     """A numeric column's distribution among goods and among bads."""
-    _check_count("bars", bars, 500)
+    bars = whole_number("bars", bars, 1, 500)
     return _by_outcome(lambda book, name: feature_charts.histogram(book, name, bars), data, feature, target, columns)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastcard.binning.methods.binner import MOST_BINS, MOST_FINE_BINS, Binner
+from fastcard.binning.methods.binner import MOST_CHOSEN_BINS, MOST_FINE_BINS, Binner
 from fastcard.binning.methods.edges import FINE_BINS, fine_edges
 from fastcard.binning.methods.ladder import Floats, Integers, Ladder, Values
 
@@ -18,9 +18,9 @@ class BestKS(Binner, frozen=True, kw_only=True, tag="best_ks"):
     fine_bins: int = FINE_BINS
 
     def __post_init__(self) -> None:
-        self._check_count("max_bins", 1, MOST_BINS)
+        self._check_count("max_bins", 1, MOST_CHOSEN_BINS)
         self._check_count("fine_bins", 2, MOST_FINE_BINS)
-        self._check_fraction("min_share", 0.5)
+        self._check_number("min_share", 0, 0.5)
         self._check_flag("monotone")
 
     def edges(self, values: Values) -> Floats:

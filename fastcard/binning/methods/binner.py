@@ -1,19 +1,18 @@
-"""What the binning methods share: the two calls, checks of options, and naming the limit that blocks a split."""
+"""What the binning methods share: the two calls, and naming the limit that blocks a split."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from fastcard.binning.methods.ladder import Floats, Integers, Ladder, Split, Values
-from fastcard.errors import require
+from fastcard.checks import OptionSet
 
-MOST_BINS = 50
+MOST_CHOSEN_BINS = 50
 MOST_FINE_BINS = 200
 
 
-class Binner(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="method"):
+class Binner(OptionSet, frozen=True, tag_field="method"):
     @property
     def needs_periods(self) -> bool:
         """Whether `split` needs the ladder's counts by period."""
@@ -47,26 +46,6 @@ class Binner(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field=
             if len(msgspec.structs.replace(self, **trial)._ends(ladder)):
                 return " with ".join(f"{name}={getattr(self, name)!r}" for name in trial)
         return None
-
-    def _check_count(self, name: str, least: int, most: int) -> None:
-        value = getattr(self, name)
-        require(
-            isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most,
-            f"{name} must be a whole number from {least} to {most}, not {value!r}.",
-        )
-        msgspec.structs.force_setattr(self, name, int(value))  # a NumPy number could not be saved
-
-    def _check_fraction(self, name: str, most: float, *, zero: bool = True) -> None:
-        value = getattr(self, name)
-        require(
-            isinstance(value, Real) and 0 <= float(value) <= most and (zero or value != 0),
-            f"{name} must be a fraction {'from 0' if zero else 'above 0 and up'} to {most:g}, not {value!r}.",
-        )
-        msgspec.structs.force_setattr(self, name, float(value))
-
-    def _check_flag(self, name: str) -> None:
-        value = getattr(self, name)
-        require(isinstance(value, bool), f"{name} must be True or False, not {value!r}.")
 
 
 def chi_square_at(p_value: float | None) -> float:

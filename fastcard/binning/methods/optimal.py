@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import msgspec
 import numpy as np
 
-from fastcard.binning.methods.binner import MOST_BINS, MOST_FINE_BINS, Binner, chi_square_at
+from fastcard.binning.methods.binner import MOST_CHOSEN_BINS, MOST_FINE_BINS, Binner, chi_square_at
 from fastcard.binning.methods.edges import FINE_BINS, distinct, edges_around, fine_edges, thinned
 from fastcard.binning.methods.ladder import MOST_EDGES, Floats, Integers, Ladder, Split, Values
-from fastcard.errors import listing, require, suggestion
+from fastcard.checks import one_of
+from fastcard.errors import require
 
 if TYPE_CHECKING:
     from fastcard.binning.methods.optimal_search import Search
@@ -55,20 +56,15 @@ class Optimal(Binner, frozen=True, kw_only=True, tag="optimal"):
     fine_bins: int | None = None
 
     def __post_init__(self) -> None:
-        self._check_count("max_bins", 1, MOST_BINS)
+        self._check_count("max_bins", 1, MOST_CHOSEN_BINS)
         self._check_count("min_bins", 1, self.max_bins)
-        self._check_fraction("min_gap", 1)
+        self._check_number("min_gap", 0, 1)
         self._check_flag("stable")
-        if self.min_share is not None:
-            self._check_fraction("min_share", 0.5)
-        if self.max_p_value is not None:
-            self._check_fraction("max_p_value", 1, zero=False)
-        if self.fine_bins is not None:
-            self._check_count("fine_bins", 2, MOST_FINE_BINS)
-        for name, known in (("trend", get_args(Trend)), ("objective", get_args(Objective))):
-            value = getattr(self, name)
-            if value not in known:
-                require(False, f"{name} must be one of {listing(known)}, not {value!r}.{suggestion(str(value), known)}")
+        self._check_number("min_share", 0, 0.5, optional=True)
+        self._check_number("max_p_value", 0, 1, above=True, optional=True)
+        self._check_count("fine_bins", 2, MOST_FINE_BINS, optional=True)
+        one_of("trend", self.trend, get_args(Trend))
+        one_of("objective", self.objective, get_args(Objective))
         self._check_cuts("fixed_cuts", self.max_bins - 1, f"max_bins={self.max_bins}")
         if self.candidates is not None:
             self._check_cuts("candidates", MOST_EDGES - len(self.fixed_cuts), "the search")
@@ -103,7 +99,6 @@ class Optimal(Binner, frozen=True, kw_only=True, tag="optimal"):
 
     def iv_by_bins(self, ladder: Ladder, most: int) -> Floats:
         """The greatest IV of the ladder's rows in at most 1, 2 ... `most` bins; NaN while fixed cuts need more."""
-        require(1 <= most <= MOST_BINS, f"The number of bins must be from 1 to {MOST_BINS}, not {most!r}.")
         packed, _, inner, empty_bins = self._pack(ladder)
         curve = np.full(most, -np.inf)
         if not len(packed.rows):

@@ -5,7 +5,6 @@ from collections.abc import Container, Iterable
 from dataclasses import replace
 from datetime import date, datetime
 from functools import partial
-from numbers import Integral
 
 import polars as pl
 
@@ -111,10 +110,6 @@ def fixed_moment(value: date | str | None, option: str) -> date:
 
 def names_of(given: Iterable[str] | str) -> list[str]:
     return [given] if isinstance(given, str) else list(dict.fromkeys(given))
-
-
-def is_whole(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 def refuse_clashes(new: Iterable[str], taken: Container[str], remedy: str) -> None:

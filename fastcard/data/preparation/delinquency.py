@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from fastcard.checks import is_whole, whole_number
 from fastcard.data.columns import column, match_column
-from fastcard.data.preparation.arguments import is_whole, month_numbers, numbers, refuse_clashes
+from fastcard.data.preparation.arguments import month_numbers, numbers, refuse_clashes
 from fastcard.data.table import Data, open_table
 from fastcard.data.values.nulls import clean_text
 from fastcard.data.values.survey import naming_read_errors
@@ -51,7 +52,7 @@ def delinquency_labels(
     would inflate the bad rate. An account that is not bad needs a row for each month, until the month in `closed`.
     """
     require(is_whole(window) and window > 0, f"window must be a whole number of months above 0, not {window!r}.")
-    require(is_whole(threshold) and threshold > 0, f"threshold must be a whole number above 0, not {threshold!r}.")
+    whole_number("threshold", threshold, 1)
     require(
         indeterminate_from is None or (is_whole(indeterminate_from) and 0 < indeterminate_from < threshold),
         f"indeterminate_from must be a whole number between 0 and the threshold, not {indeterminate_from!r}.",

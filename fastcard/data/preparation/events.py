@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from fastcard.checks import is_whole
 from fastcard.data.columns import column, match_column
 from fastcard.data.preparation.arguments import (
     Frame,
     extended,
     fixed_moment,
-    is_whole,
     moments,
     names_of,
     numbers,

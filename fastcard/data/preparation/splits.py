@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from fastcard.checks import whole_number
 from fastcard.data.codes import scatter
 from fastcard.data.columns import column, match_column
 from fastcard.data.preparation.arguments import (
     Frame,
     fixed_moment,
-    is_whole,
     moments,
     open_in_order,
     row_bits,
@@ -66,7 +66,7 @@ def stratified_split(data: Data, *, target: str, test_share: float = 0.3, seed: 
     for each value, so the halves are plain filters, and a file is never held in memory.
     """
     _check_share(test_share)
-    require(is_whole(seed) and seed >= 0, f"seed must be a whole number, 0 or more, not {seed!r}.")
+    seed = whole_number("seed", seed, 0)
     table = open_in_order(data)
     name = match_column(target, table.schema, "as the target")
     values = distinct_values(table, name).with_columns(stratum=pl.col("status").rank("dense").fill_null(0))

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from fastcard.atomic import PathLike, write_bytes
+from fastcard.checks import whole_number
 from fastcard.data.preparation.arguments import (
     Frame,
     extended,
     free_text,
-    is_whole,
     names_of,
     refuse_clashes,
     row_bits,
@@ -87,9 +87,7 @@ class Topics(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def fit_topics(data: Data, column: str, *, topics: int = 8, max_words: int = 2_000, seed: int = 0) -> Topics:
     """Find topics by non-negative factorisation of the TF-IDF weights of up to 50,000 texts. Give it training rows."""
     for option, value, least in (("topics", topics, 1), ("max_words", max_words, 1), ("seed", seed, 0)):
-        require(
-            is_whole(value) and least <= value < 2**32, f"{option} must be a whole number from {least}, not {value!r}."
-        )
+        whole_number(option, value, least, 2**32 - 1)
     table = open_table(data)
     present = table.frame.select(text=free_text(table, column)).with_row_index("row").drop_nulls()
     texts = present.bottom_k(_MOST_TEXTS, by=row_bits(pl.col("row"), seed)).sort("row").collect()["text"].to_list()

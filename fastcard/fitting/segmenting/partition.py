@@ -17,8 +17,8 @@ from fastcard.binning.manual import Manual, finite_numbers
 from fastcard.binning.plan import Plan
 from fastcard.binning.rule import Groups, Intervals, Rule
 from fastcard.card.parts import Condition, Split
+from fastcard.checks import whole_number
 from fastcard.data.columns import column
-from fastcard.data.preparation.arguments import is_whole
 from fastcard.data.values.readings import Category
 from fastcard.errors import DataError, OptionError, listing, require
 from fastcard.fitting.binning import bin_columns
@@ -40,8 +40,8 @@ class Floor:
     """It holds for goods too."""
 
     def __post_init__(self) -> None:
-        for name, value in {"min_rows": self.rows, "min_bads": self.bads}.items():
-            require(is_whole(value) and value >= 1, f"{name} must be a whole number above 0, not {value!r}.")
+        whole_number("min_rows", self.rows, 1)
+        whole_number("min_bads", self.bads, 1)
 
     def allows(self, rows: int | NDArray[np.generic], bads: int | NDArray[np.generic]) -> NDArray[np.bool_]:
         whole, bad = np.asarray(rows, np.float64), np.asarray(bads, np.float64)

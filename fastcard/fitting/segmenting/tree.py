@@ -9,7 +9,7 @@ import polars as pl
 
 from fastcard.binning.rule import Rule
 from fastcard.card.scorecard import Scorecard
-from fastcard.data.preparation.arguments import is_whole
+from fastcard.checks import OptionSet
 from fastcard.data.source import LocalSource
 from fastcard.errors import FitError, NoFeatureError, require
 from fastcard.fitting.folds import deal
@@ -27,7 +27,7 @@ LEAST_Z = 1.5
 _TRIALS = 3
 
 
-class SegmentTree(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class SegmentTree(OptionSet, frozen=True):
     """Find up to 2^`depth` segments, each with about `min_share` of the rows or more."""
 
     depth: int = 2
@@ -36,11 +36,8 @@ class SegmentTree(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The columns that may split; by default every candidate."""
 
     def __post_init__(self) -> None:
-        require(is_whole(self.depth) and 1 <= self.depth <= 3, f"depth must be 1, 2 or 3, not {self.depth!r}.")
-        sound = isinstance(self.min_share, int | float) and 0 <= self.min_share <= 0.5
-        require(sound, f"min_share must be a fraction from 0 to 0.5, not {self.min_share!r}.")
-        msgspec.structs.force_setattr(self, "depth", int(self.depth))
-        msgspec.structs.force_setattr(self, "min_share", float(self.min_share))
+        self._check_count("depth", 1, 3)
+        self._check_number("min_share", 0, 0.5)
         if self.columns is not None:
             columns = (self.columns,) if isinstance(self.columns, str) else tuple(self.columns)
             named = bool(columns) and all(isinstance(name, str) for name in columns)

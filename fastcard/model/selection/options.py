@@ -1,37 +1,12 @@
 """The options of feature selection."""
 
-import math
 from typing import Any, Literal
 
-import msgspec
-
+from fastcard.checks import OptionSet, one_of
 from fastcard.errors import require
 
 
-def _between(owner: object, name: str, low: float, high: float = math.inf, *, optional: bool = False) -> None:
-    value = getattr(owner, name)
-    number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
-    span = f", {low:g} or more" if high == math.inf else f" from {low:g} to {high:g}"
-    require(
-        (optional and value is None) or (number and low <= value <= high),
-        f"{name} must be a number{span}{', or None' if optional else ''}, not {value!r}.",
-    )
-
-
-def _whole(owner: object, name: str, least: int, *, optional: bool = False) -> None:
-    value = getattr(owner, name)
-    require(
-        (optional and value is None) or (type(value) is int and value >= least),
-        f"{name} must be a whole number, {least} or more{', or None' if optional else ''}, not {value!r}.",
-    )
-
-
-def _one_of(owner: object, name: str, *choices: str) -> None:
-    value = getattr(owner, name)
-    require(value in choices, f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-
-
-class Stepwise(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="stepwise", tag_field="name"):
+class Stepwise(OptionSet, frozen=True, tag="stepwise", tag_field="name"):
     """Add or remove one feature at a time while the criterion improves."""
 
     direction: Literal["forward", "backward", "both"] = "both"
@@ -43,10 +18,10 @@ class Stepwise(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="ste
     """With "p_value", a feature leaves when its likelihood-ratio test is above this."""
 
     def __post_init__(self) -> None:
-        _one_of(self, "direction", "forward", "backward", "both")
-        _one_of(self, "criterion", "aic", "bic", "p_value")
-        _between(self, "p_enter", 1e-300, 1)
-        _between(self, "p_remove", 1e-300, 1)
+        one_of("direction", self.direction, ("forward", "backward", "both"))
+        one_of("criterion", self.criterion, ("aic", "bic", "p_value"))
+        self._check_number("p_enter", 1e-300, 1)
+        self._check_number("p_remove", 1e-300, 1)
         require(
             self.direction != "both" or self.p_enter <= self.p_remove,
             f"p_enter ({self.p_enter:g}) must not exceed p_remove ({self.p_remove:g}), "
@@ -54,7 +29,7 @@ class Stepwise(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="ste
         )
 
 
-class Lasso(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="lasso", tag_field="name"):
+class Lasso(OptionSet, frozen=True, tag="lasso", tag_field="name"):
     """Keep the features that an L1 penalty, chosen by cross-validation, leaves in the model."""
 
     folds: int = 5
@@ -65,14 +40,13 @@ class Lasso(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="lasso"
     seed: int = 0
 
     def __post_init__(self) -> None:
-        _whole(self, "folds", 2)
-        _between(self, "folds", 2, 100)
-        _whole(self, "penalties", 2)
-        _one_of(self, "rule", "best", "one_se")
-        _whole(self, "seed", 0)
+        self._check_count("folds", 2, 100)
+        self._check_count("penalties", 2)
+        one_of("rule", self.rule, ("best", "one_se"))
+        self._check_count("seed", 0)
 
 
-class Forest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="forest", tag_field="name"):
+class Forest(OptionSet, frozen=True, tag="forest", tag_field="name"):
     """Keep the features that matter to a random forest on the WOE values. Needs the `sklearn` extra."""
 
     trees: int = 100
@@ -82,13 +56,13 @@ class Forest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="fores
     seed: int = 0
 
     def __post_init__(self) -> None:
-        _whole(self, "trees", 1)
-        _whole(self, "max_depth", 1)
-        _between(self, "min_importance", 0, 1)
-        _whole(self, "seed", 0)
+        self._check_count("trees", 1)
+        self._check_count("max_depth", 1)
+        self._check_number("min_importance", 0, 1)
+        self._check_count("seed", 0)
 
 
-class Selection(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+class Selection(OptionSet, frozen=True, kw_only=True):
     """The rules that keep a column off the card. None turns a limit off."""
 
     max_missing: float | None = None
@@ -111,15 +85,14 @@ class Selection(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only
 
     def __post_init__(self) -> None:
         for name in ("max_missing", "max_dominance", "max_correlation"):
-            _between(self, name, 0, 1, optional=True)
+            self._check_number(name, 0, 1, optional=True)
         for name in ("min_iv", "max_psi"):
-            _between(self, name, 0, optional=True)
-        _between(self, "max_vif", 1, optional=True)
+            self._check_number(name, 0, optional=True)
+        self._check_number("max_vif", 1, optional=True)
         for name in ("max_categories", "max_features"):
-            _whole(self, name, 1, optional=True)
-        for name in ("leakage", "noise"):
-            value = getattr(self, name)
-            require(isinstance(value, bool), f"{name} must be True or False, not {value!r}.")
+            self._check_count(name, 1, optional=True)
+        self._check_flag("leakage")
+        self._check_flag("noise")
         require(
             isinstance(self.method, Stepwise | Lasso | Forest | None),
             f"method must be Stepwise(), Lasso(), Forest() or None, not {self.method!r}.",

@@ -179,7 +179,7 @@ def test_stability_needs_periods():
         ({"max_bins": 0}, "max_bins"),
         ({"max_bins": 2.5}, "max_bins"),
         ({"min_bins": 9}, "min_bins"),
-        ({"min_share": 5}, "fraction"),
+        ({"min_share": 5}, "from 0 to 0.5"),
         ({"min_gap": float("nan")}, "min_gap"),
         ({"max_p_value": 0}, "above 0"),
         ({"trend": "monotonic"}, "Did you mean 'monotone'"),
