@@ -60,7 +60,7 @@ class Pass:
         count = len(self.columns)
         if len(self.coefficients) != count + 1 or (count and self.columns.max() >= len(block.codes)):
             raise ValueError("A pass needs an intercept, and a coefficient and a column of codes for each term.")
-        padded = -(-count // 4) * 4 if self.curvature in ("full", "scores") else 0
+        padded = -(-count // 3) * 3 if self.curvature in ("full", "scores") else 0
         sums, gram = np.zeros((3, count + 1)), np.zeros((padded, padded))
         log_likelihood = _accumulate(
             readonly(block.codes, np.uint8),
@@ -70,8 +70,8 @@ class Pass:
             readonly(self.tables),
             readonly(self.coefficients),
             self.curvature == "scores",
-            _aligned_tile(count + 3),
-            _aligned_tile(5),
+            _aligned_tile(count + 2),
+            _aligned_tile(8),
             sums,
             gram,
             np.empty((2, 0)) if by_row is None else by_row,
@@ -118,11 +118,12 @@ def _accumulate(
             sign[i] = 1.0 - 2.0 * bad[offset + np.uint64(i)]
             w[i] = weight[offset + np.uint64(i)] if len(weight) else 1.0
         for j in range(len(columns)):
-            column, coefficient = columns[j], coefficients[j + 1]
+            own, table, values = codes[columns[j], first : first + size], tables[j], x[j]
             for i in range(size):
-                value = tables[j, codes[column, offset + np.uint64(i)]]
-                x[j, i] = value
-                log_odds[i] += coefficient * value
+                values[i] = table[own[i]]
+            coefficient = coefficients[j + 1]
+            for i in range(size):  # apart from the look-ups, so that it vectorises
+                log_odds[i] += coefficient * values[i]
         log_likelihood += _link(log_odds, sign, w, residual, curve, size)
         if by_row.shape[1]:
             for i in range(size):
@@ -147,7 +148,7 @@ def _accumulate(
             sums[0, j + 1] += slope
             sums[1, j + 1] += cross
             sums[2, j + 1] += square
-        _add_gram(x, curve, size, gram)
+        _add_gram(x, curve, size, work[5:], gram)
     return log_likelihood
 
 
@@ -185,19 +186,20 @@ def _polynomial(c: tuple[float, ...], x: float) -> float:
 
 
 @vector_kernel
-def _add_gram(x: Floats, curve: Floats, size: int, gram: Floats) -> None:
-    """Add Σ curve x x' to the lower triangle, 4 by 4 so that sixteen sums stay in registers."""
-    for a in range(0, len(gram), 4):
-        for b in range(0, a + 1, 4):
-            s00 = s01 = s02 = s03 = s10 = s11 = s12 = s13 = s20 = s21 = s22 = s23 = s30 = s31 = s32 = s33 = 0.0
+def _add_gram(x: Floats, curve: Floats, size: int, scaled: Floats, gram: Floats) -> None:
+    """Add Σ curve x x' to the lower triangle, 3 by 3 so that the sums and factors fit in sixteen registers."""
+    for a in range(0, len(gram), 3):
+        for k in range(3):
             for i in range(size):
-                h = curve[i]
-                a0, a1, a2, a3 = h * x[a, i], h * x[a + 1, i], h * x[a + 2, i], h * x[a + 3, i]
-                b0, b1, b2, b3 = x[b, i], x[b + 1, i], x[b + 2, i], x[b + 3, i]
-                s00, s01, s02, s03 = s00 + a0 * b0, s01 + a0 * b1, s02 + a0 * b2, s03 + a0 * b3
-                s10, s11, s12, s13 = s10 + a1 * b0, s11 + a1 * b1, s12 + a1 * b2, s13 + a1 * b3
-                s20, s21, s22, s23 = s20 + a2 * b0, s21 + a2 * b1, s22 + a2 * b2, s23 + a2 * b3
-                s30, s31, s32, s33 = s30 + a3 * b0, s31 + a3 * b1, s32 + a3 * b2, s33 + a3 * b3
-            square = (s00, s01, s02, s03, s10, s11, s12, s13, s20, s21, s22, s23, s30, s31, s32, s33)
-            for k in range(16):
-                gram[a + k // 4, b + k % 4] += square[k]
+                scaled[k, i] = curve[i] * x[a + k, i]
+        for b in range(0, a + 1, 3):
+            s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0.0
+            for i in range(size):
+                a0, a1, a2 = scaled[0, i], scaled[1, i], scaled[2, i]
+                b0, b1, b2 = x[b, i], x[b + 1, i], x[b + 2, i]
+                s00, s01, s02 = s00 + a0 * b0, s01 + a0 * b1, s02 + a0 * b2
+                s10, s11, s12 = s10 + a1 * b0, s11 + a1 * b1, s12 + a1 * b2
+                s20, s21, s22 = s20 + a2 * b0, s21 + a2 * b1, s22 + a2 * b2
+            square = (s00, s01, s02, s10, s11, s12, s20, s21, s22)
+            for k in range(9):
+                gram[a + k // 3, b + k % 3] += square[k]
