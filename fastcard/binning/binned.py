@@ -51,6 +51,14 @@ class Bin(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults
     missing_share: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
     """Of this bin's weight, if missing values share it with others."""
 
+    @property
+    def bad_rate(self) -> float | None:
+        return self.bads / (self.goods + self.bads) if self.goods + self.bads else None
+
+    @property
+    def mark(self) -> str | None:
+        return "neutral" if self.neutral else "thin" if self.thin else None
+
 
 class Binned(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     name: str
@@ -119,17 +127,7 @@ def weigh(
 def binning_table(features: Iterable[Binned]) -> pl.DataFrame:
     """One row per bin. `iv` is the bin's part of its feature's IV, and `note` marks thin and neutral bins."""
     lines = [
-        (
-            feature.name,
-            label,
-            b.rows,
-            b.goods,
-            b.bads,
-            b.bads / (b.goods + b.bads) if b.goods + b.bads else None,
-            b.woe,
-            iv,
-            "neutral" if b.neutral else "thin" if b.thin else None,
-        )
+        (feature.name, label, b.rows, b.goods, b.bads, b.bad_rate, b.woe, iv, b.mark)
         for feature in features
         for label, b, iv in zip(feature.rule.labels(), feature.bins, feature.iv_parts.tolist(), strict=True)
     ]

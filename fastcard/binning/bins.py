@@ -23,6 +23,7 @@ from fastcard.binning.strength import iv_curves, iv_summary
 from fastcard.binning.transform import Unseen, woe_columns
 from fastcard.checks import whole_number
 from fastcard.data.book import Book
+from fastcard.data.columns import folded
 from fastcard.data.table import Data
 from fastcard.data.values.readings import Reading
 from fastcard.errors import OptionError, listing, require, suggestion
@@ -55,10 +56,10 @@ class Bins:
     def binned(self) -> list[Binned]:
         return [choice.binned for choice in self.choices.values()]
 
-    def only(self, *features: str) -> "Bins":
+    def only(self, *features: str | list[str]) -> "Bins":
         """The bins of these features alone."""
-        require(bool(features), "Name at least one feature.")
-        choices = {name: self.choices[name] for name in map(self._feature, features)}
+        choices = {name: self.choices[name] for name in map(self._feature, _flat(features))}
+        require(bool(choices), "Name at least one feature.")
         left_out = self.left_out | {name: "not among the chosen bins" for name in self.choices if name not in choices}
         return replace(self, choices=choices, readings={n: self.readings[n] for n in choices}, left_out=left_out)
 
@@ -173,7 +174,7 @@ class Bins:
         require(isinstance(name, str), f"Name a feature first, not {name!r}.")
         if name in self.choices:
             return name
-        alike = [known for known in self.choices if known.strip().casefold() == name.strip().casefold()]
+        alike = [known for known in self.choices if folded(known) == folded(name)]
         if len(alike) == 1:
             return alike[0]
         if name in self.left_out:

@@ -29,7 +29,7 @@ class Choice:
     """The user's limit that stopped every split."""
 
 
-def climb(
+def ladder_of(
     name: str, fine: Fine, plan: Plan, weight_scale: float, by_period: NDArray[np.float64] | None = None
 ) -> tuple[Ladder, NDArray[np.intp]]:
     """The ladder that a method chooses from, and each fine bin's rung. Missing and special bins lie past the last."""
@@ -91,7 +91,7 @@ def choose(
         binned = weigh(name, rule, fine.counts_under(rule), method.neutral_bins(name, rule), method.notes, missing)
         charged = rule.size - 1.0 if method.spent is None else method.spent
         return Choice(binned, fine, plan, charged, plan.ordered_bins(rule))
-    ladder, rungs = climb(name, fine, plan, weight_scale, by_period)
+    ladder, rungs = ladder_of(name, fine, plan, weight_scale, by_period)
     split = method.split(ladder)
     rule, ordered = _rule(fine.rule, plan, ladder, rungs, split)
     binned = weigh(name, rule, fine.counts_under(rule))

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from fastcard.binning.manual import Manual
+from fastcard.binning.manual import MOST_MANUAL_BINS, Manual
 from fastcard.binning.methods.choices import Method
-from fastcard.binning.rule import Intervals, Rule
+from fastcard.binning.rule import MOST_BINS, Intervals, Rule
 from fastcard.data.values.canonical import canonical
+
+MOST_SPECIALS = MOST_BINS - MOST_MANUAL_BINS - 2
 
 
 @dataclass(frozen=True)

@@ -9,19 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastcard.binning.binned import weigh
-from fastcard.binning.categories import pre_groups
-from fastcard.binning.census import census
 from fastcard.binning.choose import Choice, choose
 from fastcard.binning.counting import Coded, count, count_by_period
 from fastcard.binning.fine import Fine
 from fastcard.binning.glance import sampled_values
 from fastcard.binning.grids import CategoryGrid, Grid, NumberGrid
 from fastcard.binning.manual import MOST_MANUAL_BINS, Manual
+from fastcard.binning.many_categories import count_categories, grouped_grid
 from fastcard.binning.methods.choices import BestKS, ChiMerge, Method, Optimal
 from fastcard.binning.methods.edges import FINE_BINS, thinned
 from fastcard.binning.origin import Origin
 from fastcard.binning.periods import period_grid
-from fastcard.binning.plan import Plan
+from fastcard.binning.plan import MOST_SPECIALS, Plan
 from fastcard.binning.rule import MOST_BINS, Groups, Intervals, Rule, number_text
 from fastcard.data.book import MONTH, Book
 from fastcard.data.values.readings import Reading
@@ -29,8 +28,6 @@ from fastcard.errors import DataError, OptionError, require
 
 if TYPE_CHECKING:
     from fastcard.data.table import Data
-
-_MOST_SPECIALS = MOST_BINS - MOST_MANUAL_BINS - 2
 
 
 class Revision:
@@ -49,7 +46,7 @@ class Revision:
         choice, fine, plan = self._choice, self._choice.fine, self._choice.plan
         if isinstance(rule, Intervals):
             codes = tuple(code for code, _ in rule.specials)
-            require(len(codes) <= _MOST_SPECIALS, f"{self._name!r} can have at most {_MOST_SPECIALS} special codes.")
+            require(len(codes) <= MOST_SPECIALS, f"{self._name!r} can have at most {MOST_SPECIALS} special codes.")
             plan = replace(plan, specials=codes)
         if fine.is_divided_by(rule):
             fine = self._count(self._grid_for(rule, fine.rule))[0]
@@ -97,16 +94,12 @@ class Revision:
         book, name, rule = self._book, self._name, self._choice.fine.rule
         if isinstance(rule, Intervals):
             return NumberGrid(method.edges(sampled_values(book, name, plan.specials)), np.array(plan.specials, float))
-        groups: list[tuple[str, ...]] = [(category,) for category in sorted(rule.slots)]
-        if len(groups) > MOST_MANUAL_BINS:
-            found = census(book, [name], len(groups))[name]
-            if found is None:
-                raise self._other_rows()
-            specials = plan.special_categories
-            free = np.array([category not in specials for category in found[0]])
-            groups = pre_groups([c for c in found[0] if c not in specials], found[1].pick(free), book.weight_scale)
-            groups += [(special,) for special in specials]
-        return CategoryGrid(groups, book.table.from_text)
+        if len(rule.slots) <= MOST_MANUAL_BINS:
+            return CategoryGrid([(category,) for category in sorted(rule.slots)], book.table.from_text)
+        found = count_categories(book, [name], len(rule.slots))[name]
+        if found is None:
+            raise self._other_rows()
+        return grouped_grid(book, *found, plan.special_categories)
 
     def _grid_for(self, rule: Rule, fine: Rule) -> Grid:
         """A grid that `rule` does not divide, with as much of the `fine` one as fits."""

@@ -14,6 +14,11 @@ def column(name: str) -> pl.Expr:
     return pl.col(name)
 
 
+def folded(name: str) -> str:
+    """What two names share if they differ only in case and outer spaces."""
+    return name.strip().casefold()
+
+
 def match_columns(wanted: Iterable[str], present: Iterable[str], purpose: str) -> dict[str, str]:
     """Map each wanted name to a present one: exactly, else by a unique match that ignores case and outer spaces.
 
@@ -25,10 +30,10 @@ def match_columns(wanted: Iterable[str], present: Iterable[str], purpose: str) -
         return {name: name for name in wanted}
     alike: dict[str, list[str]] = {}
     for name in names:
-        alike.setdefault(name.strip().casefold(), []).append(name)
+        alike.setdefault(folded(name), []).append(name)
     found, absent = {}, []
     for name in wanted:
-        matches = [name] if name in names else alike.get(name.strip().casefold(), [])
+        matches = [name] if name in names else alike.get(folded(name), [])
         if len(matches) > 1:
             raise DataError(f"The column {name!r}, needed {purpose}, could be {listing(matches)}. Rename one to match.")
         # A column that is itself wanted under its exact name cannot stand in for another.

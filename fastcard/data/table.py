@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import polars as pl
 
+from fastcard.data.columns import folded
 from fastcard.data.formats.files import scan_files
 from fastcard.data.raw import MOST_COLUMNS, Raw
 from fastcard.errors import DataError, listing
@@ -68,6 +69,10 @@ class RawTable:
     @property
     def probe(self) -> Probe:
         return self.remote or _LocalProbe(self.frame)
+
+    def __repr__(self) -> str:
+        """Users meet this class as a half of a split text file."""
+        return f"Raw rows with the columns {listing(self.schema)}. Pass them on as data, or to fc.read for a frame."
 
 
 def on_spark(data: object) -> bool:
@@ -139,10 +144,9 @@ def _converted(data: Any, columns: Iterable[str] | None) -> pl.DataFrame:
 
 def wanted_places(names: list[str], columns: Iterable[str] | None) -> list[int]:
     """The places of the hinted columns; of all, if one is absent, so that the error can offer what there is."""
-    folded = [name.strip().casefold() for name in names]
-    hinted = {name.strip().casefold() for name in columns or ()}
-    wanted = hinted if hinted and hinted <= set(folded) else set(folded)
-    places = [place for place, name in enumerate(folded) if name in wanted]
+    present, hinted = list(map(folded, names)), set(map(folded, columns or ()))
+    wanted = hinted if hinted and hinted <= set(present) else set(present)
+    places = [place for place, name in enumerate(present) if name in wanted]
     if twice := [name for name, count in Counter(names[place] for place in places).items() if count > 1]:
         raise DataError(f"The data has {listing(twice)} more than once. Give each column its own name.")
     return places

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from fastcard.binning.choose import Choice, choose, climb
+from fastcard.binning.choose import Choice, choose, ladder_of
 from fastcard.binning.counting import Coded, count, count_by_period
 from fastcard.binning.fine import Fine
 from fastcard.binning.glance import sampled_values
@@ -18,7 +18,7 @@ from fastcard.binning.plan import Plan
 from fastcard.binning.rule import Groups
 from fastcard.data.book import MONTH, Book
 from fastcard.fitting import screens
-from fastcard.fitting.gridding import MOST_CATEGORIES, Layout, lay_grids
+from fastcard.fitting.gridding import Layout, lay_grids
 from fastcard.fitting.opening import Opened
 from fastcard.progress import stage
 
@@ -83,7 +83,7 @@ def _refined(book: Book, layout: Layout, coded: Coded, by_period: dict[str, NDAr
     for name, grid in layout.grids.items():
         plan = layout.plans[name]
         if isinstance(grid, NumberGrid) and isinstance(plan.method, Optimal) and plan.method.objective == "iv":
-            ladder, _ = climb(name, coded.columns[name].fine, plan, book.weight_scale, by_period.get(name))
+            ladder, _ = ladder_of(name, coded.columns[name].fine, plan, book.weight_scale, by_period.get(name))
             values = sampled_values(book, name, plan.specials)
             if (edges := plan.method.refined_edges(values, ladder, plan.method.split(ladder))) is not None:
                 finer[name] = NumberGrid(edges, grid.specials)
@@ -100,7 +100,7 @@ def _fault(opened: Opened, layout: Layout, name: str, fine: Fine) -> str | None:
     categories = len(fine.rule.slots) if isinstance(fine.rule, Groups) else 0
     if not manual and rows.max() == rows.sum() and categories <= 1 and _one_value(opened.book, name):
         return "constant"
-    if categories > (most := (selection and selection.max_categories) or MOST_CATEGORIES):
+    if categories > (most := screens.most_categories(selection)):
         return screens.too_many_categories(most)
     if selection is None or name in opened.recipe.keep:
         return None

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fastcard.binning.categories import pre_groups
-from fastcard.binning.census import census
 from fastcard.binning.glance import sampled_categories, sampled_values, usual_range
 from fastcard.binning.grids import CategoryGrid, Grid, NumberGrid
 from fastcard.binning.manual import Manual
+from fastcard.binning.many_categories import count_categories, grouped_grid
 from fastcard.binning.plan import Plan
 from fastcard.data.book import Book
 from fastcard.data.labelled import WEIGHT
@@ -21,8 +20,6 @@ from fastcard.fitting.opening import Opened
 from fastcard.threads import ordered_map
 
 MOST_FINE_CATEGORIES = 230
-MOST_CATEGORIES = 200_000
-"""The limit where `Selection.max_categories` sets none."""
 
 _GRADE_NAME = re.compile("(?i)grade$")
 _GRADE = re.compile("[A-Z][0-9]?")
@@ -40,7 +37,7 @@ class Layout:
 def lay_grids(opened: Opened) -> Layout:
     book, selection = opened.book, opened.recipe.selection
     layout = Layout(plans=dict(opened.plans))
-    most = (selection and selection.max_categories) or MOST_CATEGORIES
+    most = screens.most_categories(selection)
 
     def lay(name: str) -> Grid | str | None:
         if selection and selection.max_dominance is not None:
@@ -52,15 +49,9 @@ def lay_grids(opened: Opened) -> Layout:
     # Threads only pay once a column's sample takes longer to sort than to hand over.
     spread = ordered_map if book.sample.height > 8192 else map
     laid = dict(zip(opened.plans, spread(lay, opened.plans), strict=True))
-    for name, found in census(book, [name for name, grid in laid.items() if grid is None], most).items():
-        if found is None:
-            laid[name] = screens.too_many_categories(most)
-            continue
+    for name, found in count_categories(book, [name for name, grid in laid.items() if grid is None], most).items():
         specials = layout.plans[name].special_categories
-        free = np.array([category not in specials for category in found[0]])
-        names = [category for category in found[0] if category not in specials]
-        groups = pre_groups(names, found[1].pick(free), book.weight_scale)
-        laid[name] = CategoryGrid([*groups, *((special,) for special in specials)], book.table.from_text)
+        laid[name] = screens.too_many_categories(most) if found is None else grouped_grid(book, *found, specials)
     for name, grid in laid.items():
         if isinstance(grid, str):
             layout.left_out[name] = grid
@@ -84,7 +75,7 @@ def _number_grid(opened: Opened, layout: Layout, name: str) -> NumberGrid | str:
 
 
 def _category_grid(opened: Opened, layout: Layout, name: str, most: int) -> CategoryGrid | str | None:
-    """None if there are too many categories for a byte, so that a census must group them first."""
+    """None if there are too many categories for a byte, so that they must be counted and grouped first."""
     plan, from_text = layout.plans[name], opened.book.table.from_text
     if isinstance(plan.method, Manual):
         groups = [tuple(map(str, group)) for group in plan.method.groups]

@@ -6,7 +6,7 @@ import msgspec
 import polars as pl
 
 from fastcard.binning.manual import Manual, finite_numbers
-from fastcard.binning.plan import Plan, category_names
+from fastcard.binning.plan import MOST_SPECIALS, Plan, category_names
 from fastcard.data.book import DAY, Book, open_book
 from fastcard.data.columns import match_column, match_columns
 from fastcard.data.labelled import label_rows
@@ -18,8 +18,6 @@ from fastcard.data.values.readings import Category, Date, Number, Reading
 from fastcard.errors import DataError, OptionError, listing, require
 from fastcard.fitting.recipe import Recipe
 from fastcard.fitting.timing import later_dates, time_copies
-
-MOST_SPECIALS = 18
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,13 @@ import msgspec
 from fastcard.binning.bins import Bins
 from fastcard.binning.manual import Manual, is_list
 from fastcard.binning.methods.choices import Method, Optimal
-from fastcard.binning.rule import Groups
 from fastcard.card.parts import Fallback
 from fastcard.card.scaling import Scaling
 from fastcard.checks import one_of
-from fastcard.data.leakage_names import known_after_origination
 from fastcard.data.raw import Raw
 from fastcard.data.values.canonical import canonical
-from fastcard.errors import CardError, OptionError, require, suggestion
-from fastcard.fitting.screens import leakage, no_split
+from fastcard.errors import CardError, OptionError, listing, require, suggestion
+from fastcard.fitting.inheriting import inherited_options
 from fastcard.model.options import Logistic
 from fastcard.model.selection.options import Selection
 
@@ -81,7 +79,12 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
             ("weight", self.weight, str | None, "a column's name"),
             ("time", self.time, str | None, "a column's name"),
             ("binning", self.binning, Method | Manual, "a method such as fc.Optimal(), or bins from fit_bins"),
-            ("selection", self.selection, Selection | None, "fc.Selection(...) or None"),
+            (
+                "selection",
+                self.selection,
+                Selection | None,
+                "None, or one such as fc.Selection(method=fc.Stepwise())",
+            ),
             ("model", self.model, Logistic, "fc.Logistic(...)"),
             ("scaling", self.scaling, Scaling, "fc.Scaling(...)"),
         ]
@@ -90,7 +93,8 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
         ]
         for option, value, kind, wanted in kinds:
             if not isinstance(value, kind):
-                raise OptionError(f"{option} must be {wanted}, not {repr(value)[:80]}.")
+                shown = f"a {type(value).__name__}" if hasattr(value, "shape") and value.shape else repr(value)[:80]
+                raise OptionError(f"{option} must be {wanted}, not {shown}.")
         one_of("fallback", self.fallback, get_args(Fallback))
 
     @classmethod
@@ -99,7 +103,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
         require("spec" not in options, "To fit from a spec file, use fc.Spec.load(path).fit(data).")
         for key in options:
             if key not in cls.__struct_fields__:
-                raise OptionError(f"There is no option {key!r}.{suggestion(key, cls.__struct_fields__)}")
+                raise OptionError(f"There is no option {key!r}.{_home_of(key)}")
         fields = {key: value for key, value in options.items() if value is not None or key == "selection"}
         for key in fields.keys() & {"bad", "good"}:
             fields[key] = _values(fields[key])
@@ -116,9 +120,10 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
             fields["as_of"] = _date(fields["as_of"])
         if isinstance(bins := fields.get("binning"), Bins):
             del fields["binning"]
-            fields = _with_bins(
-                target, fields | {key: None for key in ("weight",) if options.get(key, "") is None}, bins
-            )
+            if options.get("weight", "") is None:
+                fields["weight"] = None  # given on purpose, so the weights of the bins are not inherited
+            recorded = msgspec.structs.asdict(cls.from_record({"target": target, **bins.origin.recipe}))
+            fields = inherited_options(bins, recorded, target, fields)
         return cls(target=target, **fields)
 
     @staticmethod
@@ -143,51 +148,14 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
 DEFAULTS = Recipe(target="")
 
 
-def _with_bins(target: str, fields: dict[str, Any], bins: Bins) -> dict[str, Any]:
-    """The options that the bins were fitted with, then the given ones, with every feature's bins as an override."""
-    known = msgspec.structs.asdict(Recipe.from_record({"target": target, **bins.origin.recipe}))
-    same_target = known.pop("target").strip().casefold() == str(target).strip().casefold()
-    if not same_target or any(_texts(fields[key]) != _texts(known[key]) for key in fields.keys() & {"bad", "good"}):
-        del known["bad"], known["good"]
-    if fields.keys() & {"time", "as_of"}:
-        del known["time"], known["as_of"]
-    excluded = fields.get("exclude", ())
-    known |= {"exclude": (), "features": tuple(bins.features)}
-    known["keep"] = tuple(n for n in known["keep"] if n in fields.get("features", bins.choices) and n not in excluded)
-    known["specials"] |= {name: c.plan.specials for name, c in bins.choices.items() if c.plan.specials}
-    known["overrides"] = known["overrides"] | bins.as_manual()
-    merged = known | fields
-    wanted = {name.strip().casefold() for name in (*merged["features"], *merged["keep"])}
-    # The data need not hold the columns that are no longer wanted.
-    for key in ("ordered", "specials", "overrides"):
-        given = fields.get(key, {})
-        inherited = wanted - {name.strip().casefold() for name in given if name not in bins.choices}
-        merged[key] = {n: v for n, v in known[key].items() if n.strip().casefold() in inherited} | given
-    codes = [name for name in known["categorical"] if name.strip().casefold() in wanted]
-    merged["categorical"] = tuple(dict.fromkeys([*codes, *fields.get("categorical", ())]))
-    leaks = _leaks(bins, merged["selection"], merged["keep"])
-    merged["features"] = tuple(name for name in merged["features"] if name not in leaks)
-    blocked = {name: no_split(choice.blocked) for name, choice in bins.choices.items() if choice.blocked}
-    merged["left_out"] = bins.left_out | blocked | leaks | fields.get("left_out", {})
-    return merged
-
-
-def _leaks(bins: Bins, selection: object, keep: tuple[str, ...]) -> dict[str, str]:
-    """Judged here on the fine counts, since the fit will count only the bins, which can hide a leak."""
-    if not (isinstance(selection, Selection) and selection.leakage):
-        return {}
-    loosely_kept = {name.strip().casefold() for name in keep if name not in bins.choices}
-    reasons = {
-        name: known_after_origination(name)
-        or leakage(c.fine, len(c.fine.rule.slots) if isinstance(c.fine.rule, Groups) else 0)
-        for name, c in bins.choices.items()
-        if name not in keep and name.strip().casefold() not in loosely_kept
-    }
-    return {name: reason for name, reason in reasons.items() if reason}
-
-
-def _texts(values: Iterable[Value] | None) -> set[str | None]:
-    return set(map(canonical, values or ()))
+def _home_of(key: str) -> str:
+    """Where an option that `fit` does not know belongs."""
+    homes = {"binning": Optimal, "selection": Selection, "model": Logistic, "scaling": Scaling}
+    for option, kind in homes.items():
+        if key in kind.__struct_fields__:
+            return f" Give it as {option}=fc.{kind.__name__}({key}=...)."
+    known = Options.__annotations__
+    return suggestion(key, known) or f" The options are {listing(known, len(known))}."
 
 
 def _values(given: Any) -> tuple[Value, ...]:

@@ -23,6 +23,8 @@ _ID_NAME = re.compile(
 _ID_WORD = re.compile(r"(?i)(^|[\W_])(id|uuid|guid)[\W_]")
 """Says less than a name that ends so: `SK_ID_CURR` is an ID, and `id_check_score` is none."""
 _FEWEST_TO_JUDGE = 30
+_MOST_CATEGORIES = 200_000
+"""The limit where `Selection.max_categories` sets none."""
 
 
 def identifier(name: str, column: pl.Series, values: Values) -> str | None:
@@ -57,6 +59,10 @@ def free_text(categories: Counter[str]) -> str | None:
     if rows >= _FEWEST_TO_JUDGE // 3 and 2 * unique > rows:
         return f"free text or an ID: {unique / rows:.0%} of its sampled values occur only once"
     return None
+
+
+def most_categories(selection: Selection | None) -> int:
+    return (selection and selection.max_categories) or _MOST_CATEGORIES
 
 
 def too_many_categories(most: int) -> str:

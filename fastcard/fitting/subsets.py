@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fastcard.card.scorecard import Scorecard
 from fastcard.card.scoring import Scorer
 from fastcard.data.book import SAMPLE_ROWS, SMALL_ROWS
-from fastcard.data.columns import column, match_columns
+from fastcard.data.columns import column, folded, match_columns
 from fastcard.data.labelled import BAD, WEIGHT, at_effective_size
 from fastcard.data.leakage_names import known_after_origination
 from fastcard.data.preparation.arguments import open_in_order
@@ -39,10 +39,10 @@ def open_rows(data: Data) -> tuple[RawTable, Source]:
 
 def open_held(table: RawTable, source: Source, recipe: Recipe, also: Mapping[str, str]) -> Opened:
     """Open a book for many fits. `also` maps other columns that are needed, candidates or not, to their options."""
-    folded = {name.strip().casefold() for name in also}
+    needed = set(map(folded, also))
     wider = msgspec.structs.replace(
         recipe,
-        exclude=tuple(name for name in recipe.exclude if name.strip().casefold() not in folded),
+        exclude=tuple(name for name in recipe.exclude if folded(name) not in needed),
         features=None if recipe.features is None else (*recipe.features, *also),
     )
     opened = open_candidates_of(table, source, wider)

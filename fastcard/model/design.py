@@ -38,6 +38,11 @@ def luck_of(terms: Sequence[Term]) -> NDArray[np.float64]:
     return np.array([0.0, *(term.luck for term in terms)])
 
 
+def reach_of(terms: Sequence[Term]) -> NDArray[np.float64]:
+    """The most that one unit of each of (intercept, coefficients...) adds to a row's log-odds."""
+    return np.array([1.0] + [np.abs(term.woe).max() for term in terms])
+
+
 def by_code(terms: Sequence[Term], by_bin: Sequence[NDArray[np.float64]] | None = None) -> NDArray[np.float64]:
     """A value per bin (by default, the WOE) spread over the fine codes: shape (terms, CODES)."""
     tables = np.empty((len(terms), CODES))

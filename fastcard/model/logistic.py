@@ -14,7 +14,7 @@ from fastcard.errors import FitError, listing
 from fastcard.model.ascent import Objective, Summit, climb
 from fastcard.model.cholesky import Floats, SingularError, solve
 from fastcard.model.constraints import constraints_of
-from fastcard.model.design import Term, by_code, columns_of, luck_of
+from fastcard.model.design import Term, by_code, columns_of, luck_of, reach_of
 from fastcard.model.options import Logistic
 from fastcard.model.passes import Pass
 from fastcard.model.per_bin import bin_starts, per_bin_objective
@@ -47,7 +47,7 @@ def fit_logistic(rows: CodedRows, terms: Sequence[Term], model: Logistic, start:
         penalty=np.array([0.0] + [model.ridge] * len(terms)),
         centre=np.zeros(len(terms) + 1),
         limits=constraints_of([term.name for term in terms], model),
-        reach=np.array([1.0] + [np.abs(term.woe).max() for term in terms]),
+        reach=reach_of(terms),
         luck=luck_of(terms),
     )
     guess = _first_guess(rows, terms)

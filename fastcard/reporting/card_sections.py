@@ -104,7 +104,7 @@ def bins_section(evidence: Evidence) -> Section:
         Column(
             "Share", [(b.goods + b.bads) / totals[line[0]] for line, b in zip(lines, bins, strict=True)], SHARE, "bar"
         ),
-        Column("Bad rate", [b.bads / (b.goods + b.bads) if b.goods + b.bads else None for b in bins], RATE, "risk"),
+        Column("Bad rate", [b.bad_rate for b in bins], RATE, "risk"),
     ]
     for sample, results in evidence.measured[1:]:
         naming = ["segment"] * bool(card.splits) + ["feature", "bin"]
@@ -114,7 +114,7 @@ def bins_section(evidence: Evidence) -> Section:
     columns += [
         Column("WOE", [b.woe for b in bins], FIGURE),
         Column("Points", [f.points[slot] for _, f, slot in lines], points_form(card, "+")),
-        Column("Note", ["neutral" if b.neutral else "thin" if b.thin else None for b in bins], look="status"),
+        Column("Note", [b.mark for b in bins], look="status"),
     ]
     captions = {key: " · ".join([f"IV {f.iv:.3f}", *f.notes]) for key, f in zip(keys, features, strict=True)}
     intro = (

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fastcard.data.codes import CodedRows
 from fastcard.model.ascent import Objective, climb
 from fastcard.model.cholesky import Floats, product, solve
-from fastcard.model.design import Term, by_code, columns_of, luck_of
+from fastcard.model.design import Term, by_code, columns_of, luck_of, reach_of
 from fastcard.model.passes import Pass
 from fastcard.model.quadratic import Constraints
 
@@ -96,7 +96,7 @@ def objective_of(terms: Sequence[Term], ridge: float, positive: Flags | None = N
         penalty=np.array([0.0] + [max(ridge, least)] * len(terms)),
         centre=np.zeros(len(terms) + 1),
         limits=Constraints(low, np.full(len(terms) + 1, np.inf)),
-        reach=np.array([1.0] + [np.abs(term.woe).max() for term in terms]),
+        reach=reach_of(terms),
         luck=luck_of(terms),
     )
 

@@ -1,15 +1,17 @@
-"""Exact counts per category, for columns with more categories than a byte can tell apart."""
+"""Columns with more categories than a byte can tell apart: exact counts of each, and a grid that groups them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from operator import methodcaller
 
 import numpy as np
 import polars as pl
 
 from fastcard.binning.binned import Counts
-from fastcard.binning.grids import category_name
+from fastcard.binning.categories import pre_groups
+from fastcard.binning.grids import CategoryGrid, category_name
 from fastcard.data.book import Book
 from fastcard.data.columns import column
 from fastcard.data.labelled import BAD, WEIGHT
@@ -45,7 +47,7 @@ def _tables(frame: pl.LazyFrame, names: Sequence[str], weight: pl.Expr, most: in
     return _Tables(pl.collect_all(queries), most)
 
 
-def census(book: Book, names: Sequence[str], most: int) -> dict[str, tuple[list[str], Counts] | None]:
+def count_categories(book: Book, names: Sequence[str], most: int) -> dict[str, tuple[list[str], Counts] | None]:
     """Each column's categories in order of name, with their counts; None where there are more than `most`."""
     if not names:
         return {}
@@ -64,3 +66,10 @@ def census(book: Book, names: Sequence[str], most: int) -> dict[str, tuple[list[
             counts = Counts(rows, bad_rows, np.divide(goods, _UNIT), np.divide(bads, _UNIT))
             result[name] = (table["value"].to_list(), counts) if table.height <= most else None
     return result
+
+
+def grouped_grid(book: Book, names: Sequence[str], counts: Counts, specials: Sequence[str]) -> CategoryGrid:
+    """Groups of like risk, then each special category alone."""
+    free = np.array([name not in specials for name in names])
+    groups = pre_groups(list(compress(names, free)), counts.pick(free), book.weight_scale)
+    return CategoryGrid([*groups, *((special,) for special in specials)], book.table.from_text)
