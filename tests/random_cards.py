@@ -176,8 +176,14 @@ def _slot(rule, value):
     if value is None or value != value:
         return rule.size if rule.missing is None else rule.missing
     if isinstance(rule, Groups):
-        unknown = _slot(rule, None) if value in ("nan", "NA") else rule.size  # these also spell a missing value
-        return next((slot for slot, group in enumerate(rule.groups) if value in group), unknown)
+        slots = {text: slot for slot, group in enumerate(rule.groups) for text in group}
+        folded = {text.strip().lower(): slot for text, slot in slots.items()}
+        bare, unknown = value.strip(), rule.size
+        if bare.lower() in ("nan", "na"):  # these also spell a missing value
+            unknown = _slot(rule, None)
+        elif len(folded) == len(slots) and bare in (bare.lower(), bare.upper(), bare.title()):
+            unknown = folded.get(bare.lower(), unknown)
+        return slots.get(value, unknown)
     for code, slot in rule.specials:
         if value == code:
             return rule.size if slot is None else slot

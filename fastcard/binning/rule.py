@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import msgspec
 
-from fastcard.data.values.categories import unspelled
+from fastcard.data.values.categories import respellings, unspelled
 from fastcard.errors import listing, require
 
 MOST_BINS = 250
@@ -105,6 +105,12 @@ class Groups(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True,
     def slots(self) -> dict[str, int]:
         return {name: slot for slot, group in enumerate(self.groups) for name in group}
 
+    @cached_property
+    def spellings(self) -> dict[str, int]:
+        """The slots of the categories, and then of their other spellings."""
+        others = {form: self.slots[name] for form, name in respellings(self.slots).items() if form not in self.slots}
+        return self.slots | others
+
     @property
     def ordinary(self) -> int:
         """How many of the first bins are groups."""
@@ -128,7 +134,7 @@ class Groups(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True,
         if (slot := self.slots.get(text)) is not None:
             return slot
         meant = unspelled(text)
-        return self.missing_slot if meant is None else self.slots.get(meant, self.size)
+        return self.missing_slot if meant is None else self.spellings.get(meant, self.size)
 
     def labels(self) -> list[str]:
         parts = [", ".join(map(_category_text, group)) for group in self.groups]

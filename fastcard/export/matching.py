@@ -27,7 +27,7 @@ def checks(rule: Rule, held: Held = "double") -> list[Check]:
     missing = Check("missing", (), rule.missing_slot)
     if isinstance(rule, Groups):
         truths, commas = ["True", "TRUE", "False", "FALSE"], [f"{digits},0" for digits in whole_numbers(rule)]
-        spellings = dict.fromkeys([*rule.slots, *truths, *commas, *sorted(NULL_SPELLINGS)])
+        spellings = dict.fromkeys([*rule.spellings, *truths, *commas, *sorted(NULL_SPELLINGS)])
         known = among((text, slot) for text in spellings if (slot := rule.slot(text)) < rule.size)
         return [missing, *known, Check("otherwise", (), rule.size)]
     cuts, codes = list(rule.cuts), list(rule.special_slots.items())
@@ -51,7 +51,7 @@ def among(pairs: Iterable[tuple[Any, int]]) -> list[Check]:
 
 def whole_numbers(rule: Groups) -> dict[str, int]:
     """The categories that 7.0 or 7.00 can stand for."""
-    return {text: slot for text, slot in rule.slots.items() if re.fullmatch(r"-?\d+", text)}
+    return {text: slot for text, slot in rule.spellings.items() if re.fullmatch(r"-?\d+", text)}
 
 
 def _as_integer(mark: float) -> float:

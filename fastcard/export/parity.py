@@ -33,7 +33,7 @@ def parity_pack(card: Scorecard, *, reasons: int = 4, plain: bool = False) -> pl
 
     Each segment has a reference row, then rows that differ from it only in the column that `parity_probe` names, then
     mixed rows. The `expected_` columns are those of `card.score`. `plain` leaves out NaN, the infinities, padded
-    text and null spellings.
+    text, null spellings and respelled categories.
     """
     outputs = card.scorer.schema(points=True, reasons=reasons)
     own = {name.lower() for name in (ROW, SEGMENT, PROBE, *(EXPECTED + output for output in outputs))}
@@ -137,5 +137,6 @@ def _texts(rules: list[Groups], plain: bool) -> list[str | None]:
     texts = [*known, unseen, *recased[:1]]
     if not plain:
         pointed = [f"{digits}.0" for rule in rules for digits in whole_numbers(rule)]
-        texts += [f" {texts[0]}\t", "", "NA", " null ", *pointed[:1]]
+        respelled = [text for rule in rules for text in rule.spellings if text not in known]
+        texts += [f" {texts[0]}\t", "", "NA", " null ", *pointed[:1], *respelled[:1], *respelled[-1:]]
     return [*dict.fromkeys(texts), None]

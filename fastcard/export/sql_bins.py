@@ -111,8 +111,8 @@ class Binner:
 
     def _by_type(self, column: str, rule: Groups, offset: int) -> list[tuple[Node, Node]]:
         """Branches for the types that an engine prints in its own way: 1.50, 1.0E7, NaN, and 1 for true."""
-        branches = []
-        numbers = among((number, slot) for text, slot in rule.slots.items() if (number := _number(text)) is not None)
+        branches, known = [], rule.spellings
+        numbers = among((number, slot) for text, slot in known.items() if (number := _number(text)) is not None)
         knows_nan = any(text.lower() == "nan" for text in rule.slots) and self._syntax.dialect != "sqlite"
         if self._traits.fraction and (numbers or knows_nan):
             fraction = self._value("fraction", column, self._read(self._traits.fraction, column))
@@ -120,8 +120,8 @@ class Binner:
             if knows_nan:
                 nan = self._syntax.filled("x = CAST('NaN' AS FLOAT)", fraction)
                 branches.append((nan, whole(rule.missing_slot + offset)))
-        truths = [(bit, rule.slots[text]) for bit, text in enumerate(("false", "true")) if text in rule.slots]
-        if self._syntax.dialect == "sqlite" and truths and not {"0", "1"} & set(rule.slots):
+        truths = [(bit, known[text]) for bit, text in enumerate(("false", "true")) if text in known]
+        if self._syntax.dialect == "sqlite" and truths and not {"0", "1"} & set(known):
             bit = self._value("bit", column, self._read("CASE WHEN TYPEOF(x) = 'integer' THEN x END", column))
             branches += self._branches(bit, among(truths), offset)
         return branches

@@ -17,6 +17,9 @@ HOSTILE = [
 
 TYPED_CATEGORIES = [
     (["1", "2", "-3", "10"], pl.Series([1, 2, -3, 10, 100, None])),
+    (["01", "02", "10"], pl.Series([1, 2, 10, 3, None])),
+    (["01", "2.50"], pl.Series([1.0, 2.5, 3.0, None])),
+    (["TRUE", "FALSE"], pl.Series([True, False, None])),
     (["true", "false"], pl.Series([True, False, None])),
     (["1", "2.5", "10000000", "0", "nan"], pl.Series([1.0, 2.5, 1e7, -0.0, 10.0, math.nan, None])),
     (["1", "2.5", "100"], pl.Series(["1", "2.5", "100", "10", None]).cast(pl.Decimal(9, 2))),
@@ -28,6 +31,7 @@ _NUMBERS += ["7,0", "7,00"]
 SPELLED = [
     (["a", " b", "NA", "7", "8.0", "8", "true"], pl.Series([*_TEXTS, *_NUMBERS])),
     (["a", "b", "", "True"], pl.Series([*_TEXTS, *_NUMBERS])),
+    (["A", " b", "Na", "007", "8.0", "straße"], pl.Series([*_TEXTS, *_NUMBERS, "STRASSE", "sTRAßE", "08.0", "08,0"])),
 ]
 
 

@@ -1,6 +1,8 @@
 """From a column of categories, of any type, to one byte per row."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -13,6 +15,7 @@ from fastcard.errors import DataError
 
 _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 _FEW_ROWS = 1000
+_WIDEST_CODE = 5
 
 
 def unspelled(text: str) -> str | None:
@@ -24,6 +27,29 @@ def unspelled(text: str) -> str | None:
     if text.endswith(",0") and text[:-2].removeprefix("-").isdecimal():
         return text[:-2]
     return None if is_null_spelling(text) else _TRUTHS.get(text, text)
+
+
+def respellings(known: Iterable[str]) -> dict[str, str]:
+    """What other systems make of each category, with the category: RENT or Rent of rent, 1 of 01, and 01 of 1.
+
+    They are listed, since SQL and PMML engines each fold case in their own way. If two categories differ only so,
+    spelling has a meaning in this column, and there are none.
+    """
+    meant = [(name, text) for name in known if (text := unspelled(name))]
+    plain = {name: _as_number(text) for name, text in meant}
+    if len({text.casefold() for text in plain.values()}) < len(plain):
+        return {}
+    return {form: name for name, text in plain.items() for form in _forms(text)}
+
+
+def _as_number(text: str) -> str:
+    return str(canonical(Decimal(text))) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else text
+
+
+def _forms(text: str) -> list[str]:
+    if text.isdecimal():
+        return [text.zfill(width) for width in range(1, _WIDEST_CODE + 1)]
+    return [text, text.lower(), text.upper(), text.capitalize(), text.title()]
 
 
 class CategoryMap:

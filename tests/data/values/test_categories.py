@@ -37,6 +37,22 @@ def test_codes_match_in_any_type(dtype):
     assert lookup(RULE)(column).tolist() == [0, 1, 5, 4]
 
 
+@pytest.mark.parametrize(
+    ("known", "values", "slots"),
+    [
+        (["own home", "RENT"], ["OWN HOME", "Own Home", "Own home", " rent", "Rent", "let"], [0, 0, 0, 1, 1, 2]),
+        (["01", "02", "0000010"], [1, 2, 10, 3], [0, 1, 2, 3]),
+        (["01", "2.50", "3.0"], [1.0, 2.5, 3.0], [0, 1, 2]),
+        (["1", "501"], ["01", "001", "00501", "10"], [0, 0, 1, 2]),
+        (["True", "False"], [True, False], [0, 1]),
+        (["Aa", "AA", "B"], ["Aa", "AA", "aa", "b"], [0, 1, 3, 3]),
+        (["01", "1", "02"], [1, 2], [1, 3]),
+    ],
+)
+def test_case_and_leading_zeros_count_only_where_they_tell_categories_apart(known, values, slots):
+    assert lookup(Groups(tuple((name,) for name in known)))(pl.Series(values)).tolist() == slots
+
+
 def test_booleans():
     assert lookup(RULE)(pl.Series([True, False, None])).tolist() == [0, 5, 4]
 
