@@ -128,6 +128,14 @@ def test_timestamps_count_as_their_dates(engine):
     assert agree(engine, card, rows, dict.fromkeys("xt", "TIMESTAMP"))["points_x"].to_list() == [2, 1, 0]
 
 
+def test_placeholder_dates_keep_their_century(engine):
+    card = plain_card(feature("x", Intervals((0.0, 1000.0)), [1, 2, 3]), readings={"x": Months(time="t")})
+    first, usual, last = datetime.date.min, datetime.date(2020, 1, 1), datetime.date.max
+    rows = pl.DataFrame({"x": [first, last, datetime.date(1990, 1, 1)], "t": [usual, usual, first]})
+    assert agree(engine, card, rows)["points_x"].to_list() == [3, 1, 1]
+    assert [card.score_one(row).points["x"] for row in rows.to_dicts()] == [3, 1, 1]
+
+
 def test_a_lacking_column_and_unreadable_text_are_errors(engine):
     with pytest.raises(Exception, match="x"):
         engine.score(categories(["x"]), pl.DataFrame({"y": ["x"]}))

@@ -35,11 +35,13 @@ def read_number(value: Any, reading: Number) -> float | None:
 def read_months(value: Any, time_value: Any, reading: Months) -> int | None:
     """Whole calendar months from the value to the application date, or None if either is missing."""
     time_date = reading.time_date or Date()
-    start, end = _parts(value, reading.date), _parts(reading.as_of or time_value, time_date)
+    time_value = reading.as_of or time_value
+    start, end = _parts(value, reading.date), _parts(time_value, time_date)
     if start is None or end is None:
         return None
-    year = full_year(end.year, time_date.pivot)
-    return 12 * (year - full_year(start.year, year + YEARS_AHEAD)) + end.month - start.month
+    year = end.year if isinstance(time_value, datetime.date) else full_year(end.year, time_date.pivot)
+    first_year = start.year if isinstance(value, datetime.date) else full_year(start.year, year + YEARS_AHEAD)
+    return 12 * (year - first_year) + end.month - start.month
 
 
 def _spelled_number(text: str, reading: Number) -> float | None:

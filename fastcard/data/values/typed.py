@@ -97,24 +97,21 @@ def _order(table: RawTable, name: str, date: Date) -> Order | None:
 
 
 def _months(table: RawTable, found: Mapping[str, str], name: str, reading: Months) -> pl.Expr:
-    start = _month_count(table, found[name], reading.date)
     if reading.as_of is not None:
         end = pl.lit(12 * reading.as_of.year + reading.as_of.month - 1, pl.Int32)
     else:
         time_date = reading.time_date or Date()
         latest = pl.lit(table.options.pivot or time_date.pivot, pl.Int32)
-        end = _in_century(_month_count(table, found[str(reading.time)], time_date), latest)
-    return end - _in_century(start, end // 12 + YEARS_AHEAD)
+        end = _month_count(table, found[str(reading.time)], time_date, latest)
+    return end - _month_count(table, found[name], reading.date, end // 12 + YEARS_AHEAD)
 
 
-def _month_count(table: RawTable, name: str, date: Date) -> pl.Expr:
+def _month_count(table: RawTable, name: str, date: Date, latest_year: pl.Expr) -> pl.Expr:
+    """Only text can leave its century open: the date 0001-01-01, a common placeholder, is not in 2001."""
     if isinstance(table.schema[name], pl.Date | pl.Datetime):
         return month_count(column(name))
     calendar = Calendar(_order(table, name, date), None)
-    return parsed_dates(name, survey(table).sample(name), calendar)
-
-
-def _in_century(months: pl.Expr, latest_year: pl.Expr) -> pl.Expr:
+    months = parsed_dates(name, survey(table).sample(name), calendar)
     return months + (months < 1200).cast(pl.Int32) * ((latest_year - months // 12) // 100 * 1200)
 
 
@@ -145,6 +142,10 @@ def _faults(table: RawTable, readings: Mapping[str, Reading | Date]) -> Iterator
     for place, (name, (how, _)) in enumerate(checks.items()):
         if (counts := found.filter(place=place).drop("place")).height:
             yield _fault_message(name, how, counts.sort("len", "text", descending=[True, False]))
+    if table.from_text:
+        firsts = [survey(table).sample(name)[0] for name in checks]
+        if sum(text == firsts[place] for text, place in found.select("text", "place").iter_rows()) > 1:
+            yield "The first row below the header has such values. If it holds the names, give its number as header=."
 
 
 def _fault_counts(columns: list[pl.Expr], frame: pl.LazyFrame) -> pl.LazyFrame:
