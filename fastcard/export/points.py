@@ -1,6 +1,5 @@
 """The points table: all that someone needs to work a score out by hand."""
 
-import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,11 +13,10 @@ from fastcard.card.reasons import slot_codes
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.values.readings import Months, Reading
 from fastcard.errors import listing, require
+from fastcard.export.workbook import Sheet, SheetColumn, workbook_bytes
 from fastcard.text import printable
 
 _OTHER = "Any other value"
-_LONGEST_CELL = 32_767
-_WIDEST_COLUMN = 60
 
 
 def file_kind(path: PathLike, kinds: Sequence[str]) -> str:
@@ -77,44 +75,18 @@ def write_points(card: Scorecard, path: PathLike) -> None:
 
 def points_file(card: Scorecard, path: PathLike) -> bytes:
     kind, table = file_kind(path, (".csv", ".xlsx", ".md")), points_table(card)
+    formats = {"points": f".{card.scaling.decimals}f", "rows": ",.0f", "bad_rate": ".2%", "woe": ".4f"}
     if kind == ".xlsx":
-        return _workbook(table, card.scaling.decimals)
+        columns = [SheetColumn(column.name, column.to_list(), formats.get(column.name)) for column in table]
+        return workbook_bytes([Sheet("Points", columns)])
     if kind == ".md":
-        return _markdown(table, card.scaling.decimals).encode()
+        return _markdown(table, formats).encode()
     # A spreadsheet runs a cell that starts like a formula, and needs the byte-order mark to read UTF-8.
     inert = pl.col(pl.String).str.replace(r"^(\s*[-=+@]|[\t\r'])", "'${1}")
     return table.with_columns(inert).write_csv(quote_style="non_numeric").encode("utf-8-sig")
 
 
-def _workbook(table: pl.DataFrame, decimals: int) -> bytes:
-    import xlsxwriter
-
-    lengths = table.select(pl.col(pl.String).str.len_chars().max().fill_null(0)).row(0, named=True)
-    fits = max(lengths.values()) <= _LONGEST_CELL
-    require(fits, f"A bin's categories pass Excel's {_LONGEST_CELL:,} characters a cell. Write CSV or Markdown.")
-    formats = {"points": f"{0:.{decimals}f}", "rows": "#,##0", "bad_rate": "0.00%", "woe": "0.0000"}
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        sheet, bold = book.add_worksheet("Points"), book.add_format({"bold": True, "bottom": 1})
-        for place, column in enumerate(table):
-            style = book.add_format({"num_format": formats.get(column.name, "@")})
-            write = sheet.write_string if column.dtype == pl.String else sheet.write_number
-            sheet.set_column(place, place, min(max(lengths.get(column.name, 0), 8) + 2, _WIDEST_COLUMN))
-            sheet.write_string(0, place, column.name, bold)
-            for line, value in enumerate(column, 1):
-                if isinstance(value, str) and value.startswith("<r>") and value.endswith("</r>"):
-                    # xlsxwriter takes such a string for ready-made XML.
-                    sheet.write_rich_string(line, place, value[:1], value[1:2], value[2:], style)
-                elif value is not None:
-                    write(line, place, value, style)
-        sheet.freeze_panes(1, 0)
-        sheet.autofilter(0, 0, table.height, table.width - 1)
-    return content.getvalue()
-
-
-def _markdown(table: pl.DataFrame, decimals: int) -> str:
-    formats = {"points": f".{decimals}f", "rows": ",", "bad_rate": ".2%", "woe": ".4f"}
-
+def _markdown(table: pl.DataFrame, formats: dict[str, str]) -> str:
     def cell(column: str, value: Any) -> str:
         if isinstance(value, str):
             return re.sub(r"[\\`*\[<>|&~$@:]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(value))

@@ -61,10 +61,14 @@ def test_text_stays_text_in_markdown(tmp_path):
     assert cells[2 :: TABLE.width] == TABLE.select(pl.col("bin").fill_null(""))["bin"].map_elements(printable).to_list()
 
 
+def test_a_bin_too_long_for_a_cell_goes_on_beside_the_table(tmp_path):
+    fc.deploy.write_points(categories(["x" * 40_000]), tmp_path / "card.xlsx")
+    row = [cell.value for cell in openpyxl.load_workbook(tmp_path / "card.xlsx").active[3]]
+    assert row[2] + row[-1] == "x" * 40_000
+
+
 def test_a_refusal_leaves_the_old_file(tmp_path):
-    (tmp_path / "card.xlsx").write_text("old")
-    with pytest.raises(OptionError, match="32,767"):
-        fc.deploy.write_points(categories(["x" * 40_000]), tmp_path / "card.xlsx")
+    (tmp_path / "card.pdf").write_text("old")
     with pytest.raises(OptionError, match="must end in"):
         fc.deploy.write_points(CARD, tmp_path / "card.pdf")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
