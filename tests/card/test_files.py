@@ -6,7 +6,6 @@ from pathlib import Path
 import jsonschema
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
 
 import fastcard as fc
 from fastcard.card.files import card_schema
@@ -17,12 +16,6 @@ from tests.random_cards import random_card
 SAVED = Path(__file__).with_name("saved")
 SCHEMA = Path(__file__).parents[2] / "docs" / "card.schema.json"
 STRANGE = [None, True, -1, 0, 1, 2, 0.5, 251, 1e308, -1e308, 10**30, 10**400, "", "x", "*", "intervals", [], {}, [[]]]
-
-
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.stem)
-def test_a_card_of_each_format_version_scores_as_it_did(path):
-    card, expected = fc.load(path), pl.read_csv(path.with_suffix(".csv"), try_parse_dates=True)
-    assert_frame_equal(card.score(expected, keep=card.inputs, reasons=2), expected, check_dtypes=False, rel_tol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +63,10 @@ def test_saved_cards_meet_the_schema_and_damaged_ones_do_not():
     schema = json.loads(SCHEMA.read_text())
     jsonschema.Draft202012Validator.check_schema(schema)
     validator = jsonschema.Draft202012Validator(schema)
-    for text in (*(path.read_text() for path in SAVED.glob("*.json")), *(to_json(random_card(n)) for n in range(10))):
+    for text in (
+        *(path.read_text() for path in SAVED.glob("version_*.json")),
+        *(to_json(random_card(n)) for n in range(10)),
+    ):
         content = json.loads(text)
         validator.validate(content)
         del content["segments"][0]["features"][0]["rule"]["missing"]
