@@ -48,7 +48,8 @@ class Draft:
 
     def merge(self, names: Sequence[BinName]) -> None:
         places = sorted(set(map(self._place, names)))
-        require(len(places) > 1, f"Name at least two different bins of {self._name!r} to merge.")
+        shared = f": {listing(names)} are one bin already" if len(names) > 1 else ""
+        require(len(places) > 1, f"Name at least two different bins of {self._name!r} to merge{shared}.")
         pieces = [self._pieces[place] for place in places]
         spans = [piece.span for piece in pieces if piece.span]
         if between := [at for at in range(places[0], places[max(len(spans) - 1, 0)]) if at not in places]:

@@ -12,6 +12,7 @@ from fastcard.binning.plan import Plan, category_names
 from fastcard.binning.rule import Intervals
 from fastcard.card.parts import Feature
 from fastcard.errors import listing, require
+from fastcard.model import tempering
 
 if TYPE_CHECKING:
     from fastcard.card.scorecard import Scorecard
@@ -37,7 +38,8 @@ def bins_of(card: "Scorecard", segment: str | None) -> Bins:
 def _choice(card: "Scorecard", feature: Feature) -> Choice:
     """A card keeps no finer counts, so its own bins stand in for the fine ones."""
     name, rule = feature.name, feature.rule
-    binned = Binned(name=name, rule=rule, bins=feature.bins, notes=feature.notes)
+    notes = tuple(note for note in feature.notes if note != tempering.NOTE)
+    binned = Binned(name=name, rule=rule, bins=feature.bins, notes=notes)
     if card.splits and card.development.weight is not None:
         # A segment's weights have a mean of 1 over the whole book, and those of bins over their own rows.
         counts, neutral = binned.counts, [place for place, b in enumerate(binned.bins) if b.neutral]
@@ -49,4 +51,4 @@ def _choice(card: "Scorecard", feature: Feature) -> Choice:
         specials, order = (card.recipe.get(option, {}).get(name) for option in ("specials", "ordered"))
         order = None if order is None else category_names(order)
         plan = Plan(Manual.of(binned), special_categories=category_names(specials or ()), order=order)
-    return Choice(binned, Fine(rule, binned.counts), plan, rule.size - 1.0, plan.ordered_bins(rule))
+    return Choice(binned, Fine(rule, binned.counts), plan, feature.spent or rule.size - 1.0, plan.ordered_bins(rule))

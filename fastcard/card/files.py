@@ -20,7 +20,7 @@ def card_schema() -> dict[str, Any]:
     for definition in schema["$defs"].values():
         definition.pop("description", None)
         if definition["title"] not in ("Bin", "Development", "Outcome"):  # no score depends on these
-            definition["required"] = list(definition["properties"])
+            definition["required"] = [name for name in definition["properties"] if name != "spent"]
         for field in definition["properties"].values():
             field.pop("default", None)
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

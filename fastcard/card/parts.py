@@ -27,6 +27,8 @@ class Feature(Binned, frozen=True, forbid_unknown_fields=True, kw_only=True):
     p_value: float | None = None
     contribution: float | None = None
     """The deviance that the model would gain without this feature."""
+    spent: Annotated[float, msgspec.Meta(gt=0, le=1e9)] | msgspec.UnsetType = msgspec.UNSET
+    """Only if its WOE was shrunk: the degrees of freedom of its binning, so that a refit shrinks it alike."""
     baseline: Points | None = None
     """The points that reasons measure a shortfall from; None for the feature's best."""
     reason_codes: tuple[str, ...] | None = None

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -50,6 +51,7 @@ def scale_points(model: Model, choices: Mapping[str, Choice], scaling: Scaling) 
             std_error=_figure(fitted.std_errors[place]),
             p_value=_figure(fitted.p_values[place]),
             contribution=_figure(model.contributions.get(term.name)),
+            spent=term.spent if term.luck else msgspec.UNSET,
         )
         features.append(feature)
     intercept = _figure(fitted.intercept) or 0.0

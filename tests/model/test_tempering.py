@@ -45,6 +45,21 @@ def test_saved_bins_and_rescaled_weights_give_the_same_points():
     assert fc.fit(train.with_columns(w=1e4), "bad", weight="w").score(test)["score"].equals(scores)
 
 
+def test_a_refit_of_a_saved_cards_own_bins_is_shrunk_alike(tmp_path):
+    train, _ = books(0.7)
+    fc.fit(train, "bad").save(tmp_path / "card.json")
+    card = fc.load(tmp_path / "card.json")
+    first, again = (c.segments[0].features[1] for c in (card, fc.fit(train, "bad", binning=card.bins())))
+    assert (again.points, again.notes) == (first.points, first.notes)
+
+
+@pytest.mark.parametrize(("method", "word"), [(fc.Stepwise(criterion="bic"), "stepwise"), (fc.Lasso(), "LASSO")])
+def test_a_method_alone_tells_luck_from_signal(method, word):
+    noise, real = (fc.select(books(s)[0], "bad", selection=fc.Selection.only(method=method)) for spread in (0, 0.7))
+    assert word in dict(noise.dropped.rows())["dealer"]
+    assert real.features == ["x", "dealer"]
+
+
 def test_reject_inference_does_not_bring_the_luck_back():
     train, test = books(0.7)
     inference = fc.Inference(odds_factor=1)

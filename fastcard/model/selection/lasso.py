@@ -117,12 +117,15 @@ class _Path:
 
     def move_to(self, x: Floats) -> None:
         self.x = x
-        self.by_fold, weights = self.rows.total(
-            _ByFold(Pass(columns_of(self.terms), by_code(self.terms), x), self.method)
-        )
+        found, weights = self.rows.total(_ByFold(Pass(columns_of(self.terms), by_code(self.terms), x), self.method))
         if not weights.all():
             raise FitError(f"{self.rows.rows:,} rows are too few for the LASSO's {len(weights)} folds. Lower folds.")
         self.shares = weights / weights.sum()
+        charges = np.outer(self.shares * self.rows.rows, self.objective.luck)
+        self.by_fold = [
+            fold._replace(log_likelihood=fold.log_likelihood - (charge * x).sum(), gradient=fold.gradient - charge)
+            for fold, charge in zip(found, charges, strict=True)
+        ]
         self.whole = add_up(self.by_fold)
 
     def settle(self, penalty: float) -> Floats:

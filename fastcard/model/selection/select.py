@@ -63,8 +63,8 @@ def select(
     _drop_by_limits(left, selection, drift)
     left.drop("noise=True", noise)
     _drop_overlaps(left, rows, selection)
-    tables = _drop_by_method(left, rows, selection.method, positive)
     left.terms = _tempered(rows, left.terms, model)
+    tables = _drop_by_method(left, rows, selection.method, positive)
 
     pruning = Pruning(rows, model.ridge, forced, positive, inflation, len(terms), model.per_bin)
     pruning.admit(left.terms)
