@@ -55,7 +55,7 @@ def test_a_refit_of_a_saved_cards_own_bins_is_shrunk_alike(tmp_path):
 
 @pytest.mark.parametrize(("method", "word"), [(fc.Stepwise(criterion="bic"), "stepwise"), (fc.Lasso(), "LASSO")])
 def test_a_method_alone_tells_luck_from_signal(method, word):
-    noise, real = (fc.select(books(s)[0], "bad", selection=fc.Selection.only(method=method)) for spread in (0, 0.7))
+    noise, real = (fc.select(books(s)[0], "bad", selection=fc.Selection.only(method=method)) for s in (0, 0.7))
     assert word in dict(noise.dropped.rows())["dealer"]
     assert real.features == ["x", "dealer"]
 
