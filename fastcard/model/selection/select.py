@@ -12,7 +12,7 @@ from fastcard.model.constraints import constraints_of
 from fastcard.model.design import Term
 from fastcard.model.logistic import Fitted, fit_logistic
 from fastcard.model.options import Logistic
-from fastcard.model.selection.noise import inflation_by_weights, noisy
+from fastcard.model.selection.noise import deviance_saved, inflation_by_weights, noisy
 from fastcard.model.selection.options import Forest, Lasso, Selection, Stepwise
 from fastcard.model.selection.overlap import copies, correlated, correlation_matrix, inflated
 from fastcard.model.selection.pruning import Pruning, held_at_zero
@@ -100,10 +100,11 @@ class _Candidates:
     def drop(self, rule: str, reasons: Mapping[str, str]) -> None:
         going = {t.name: reasons[t.name] for t in self.terms if t.name in reasons and t.name not in self.forced}
         if len(going) == len(self.terms):
-            best = max(self.terms, key=lambda term: term.iv).name
+            # The highest IV often belongs to the column of most categories, so chance is allowed for.
+            best = max(self.terms, key=lambda term: deviance_saved(term) - term.spent).name
             raise NoFeatureError(
                 f"No feature is left: {rule} removed the last {len(going):,} ({listing(going, 5)}). "
-                f"The highest IV was that of {best!r} ({going[best]}). Loosen that rule, or name features in keep."
+                f"The strongest was {best!r} ({going[best]}). Loosen that rule, or name features in keep."
             )
         self.terms = [term for term in self.terms if term.name not in going]
         self.dropped |= going
