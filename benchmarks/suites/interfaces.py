@@ -6,7 +6,7 @@ Jobs on a card or on counts alone take the same time for any book. AUC, KS and e
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -109,8 +109,10 @@ def card_jobs(card: fc.Scorecard, training: Path, out: Path) -> dict[str, Job]:
     inputs, cutoff = card.features, int(card.score(training)["score"].median())
     judged, dated = [*inputs, TARGET], [*inputs, TARGET, TIME]
 
+    by_score, evaluated = partial(plain.by_score, theirs), partial(plain.evaluate, theirs)
+
     def counted(ours: Callable[..., object], *arguments: object, **options: object) -> Job:
-        return Job(lambda rows: ours(card, *arguments, data=rows, **options), partial(plain.by_score, theirs), judged)
+        return Job(lambda rows: ours(card, *arguments, data=rows, **options), by_score, judged)
 
     return {
         "transform": Job(bins.transform, lambda rows: theirs.woes(theirs.codes(rows)), inputs),
@@ -121,8 +123,8 @@ def card_jobs(card: fc.Scorecard, training: Path, out: Path) -> dict[str, Job]:
             lambda rows: theirs.score(rows).to_parquet(out / "theirs.parquet"),
             inputs,
         ),
-        "evaluate": Job(partial(fc.evaluate, card), partial(plain.evaluate, theirs), judged),
-        "overfitting": Job(partial(fc.overfitting, card), partial(plain.evaluate, theirs), judged),
+        "evaluate": Job(partial(fc.evaluate, card), evaluated, judged),
+        "overfitting": Job(partial(fc.overfitting, card), evaluated, judged),
         "monitor": Job(
             partial(fc.monitor, card, time=TIME), lambda rows: plain.by_period(theirs, rows, TIME, "M"), dated
         ),
@@ -226,15 +228,31 @@ def table_jobs() -> dict[str, Job]:
     }
 
 
+@cache
+def _inputs(path: Path) -> dict[str, Any]:
+    return {"Polars": pl.read_parquet(path), "pandas": _pandas(path), "path": path}
+
+
+@cache
+def _their_seconds(theirs: Callable[[pd.DataFrame], object], path: Path, *columns: str) -> float:
+    """Several of our jobs stand beside one of theirs."""
+    frame = _inputs(path)["pandas"][list(columns)]
+    return quickest(partial(theirs, frame), 2 if len(frame) <= 1_000 else 1)  # a job's first call may import
+
+
+@cache
+def _reading_seconds(path: Path, *columns: str) -> float:
+    return quickest(partial(_pandas, path, list(columns)))
+
+
 def timed(job: Job, path: Path) -> dict[str, tuple[float, float]]:
     """Our seconds and theirs, by input. From a path, pandas first reads only the columns that it needs."""
-    frame = _pandas(path)
-    calls = 2 if len(frame) <= 1_000 else 1  # a job's first call may import
-    theirs = quickest(partial(job.theirs, frame[job.columns]), calls)
-    reading = quickest(partial(_pandas, path, job.columns))
-    given = {"Polars": pl.read_parquet(path), "pandas": frame, "path": path}
+    theirs, reading = _their_seconds(job.theirs, path, *job.columns), _reading_seconds(path, *job.columns)
+    given = _inputs(path)
+    calls = 2 if len(given["Polars"]) <= 1_000 else 1
     return {
-        kind: (quickest(partial(job.ours, given[kind]), 2), theirs + reading * (kind == "path")) for kind in job.inputs
+        kind: (quickest(partial(job.ours, given[kind]), calls), theirs + reading * (kind == "path"))
+        for kind in job.inputs
     }
 
 

@@ -1,4 +1,4 @@
-"""Weight of evidence and information value, from counts."""
+"""Weight of evidence and information value, from counts by bin. A second axis holds separate samples."""
 
 from bisect import bisect_right
 from typing import Literal
@@ -26,15 +26,15 @@ def weight_of_evidence(
     A thin bin first gains rows at the book's own odds, as many as hold one of the rarer class. That keeps its sign,
     makes it finite and pulls it toward 0, where an empty bin lands.
     """
-    all_goods, all_bads = goods.sum(), bads.sum()
-    prior = thin / min(all_goods, all_bads)
+    all_goods, all_bads = goods.sum(axis=0), bads.sum(axis=0)
+    prior = thin / np.minimum(all_goods, all_bads)
     woe: NDArray[np.float64] = np.log((goods / all_goods + prior) / (bads / all_bads + prior))
     return woe
 
 
 def information(goods: NDArray[np.float64], bads: NDArray[np.float64], woe: NDArray[np.float64]) -> NDArray[np.float64]:
     """Each bin's part of the IV."""
-    parts: NDArray[np.float64] = (goods / goods.sum() - bads / bads.sum()) * woe + 0.0
+    parts: NDArray[np.float64] = (goods / goods.sum(axis=0) - bads / bads.sum(axis=0)) * woe + 0.0
     return parts
 
 

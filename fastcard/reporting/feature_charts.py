@@ -112,12 +112,20 @@ def histogram(book: Book, name: str, bars: int) -> Spec:
     return overlaid(name, edges, classes, None, "; ".join(notes))
 
 
+def _quantiles(values: Floats, weight: Floats | None, levels: list[float]) -> list[float]:
+    """The least values with those shares of the weight at or below them."""
+    if weight is not None:
+        return list(np.quantile(values, levels, weights=weight, method="inverted_cdf").tolist())
+    # Sorting is quicker than NumPy's partitions at five places.
+    return list(np.sort(values)[np.ceil(np.multiply(levels, len(values))).astype(np.intp) - 1].tolist())
+
+
 def box_plot(book: Book, name: str) -> Spec:
     if not (samples := _samples(book, name)):
         return not_defined(name, "it has no values")
     levels = list(QUANTILES.values())
     lines = [
-        (title, *np.quantile(values, levels, weights=weight, method="inverted_cdf").tolist())
+        (title, *_quantiles(values, weight if book.weighted else None, levels))
         for title, (values, weight) in samples.items()
     ]
     table, y = pl.DataFrame(lines, ["series", *QUANTILES], orient="row"), label("series")

@@ -1,6 +1,7 @@
 """A report as one HTML file, which runs no script and loads nothing."""
 
 from collections.abc import Iterator
+from functools import cache
 from importlib.resources import files
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -14,13 +15,15 @@ from fastcard.text import printable
 
 _INK, _MUTED, _LINE = "#1c2733", "#55616f", "#e3e7ec"
 _THEME = {
-    "font": "Helvetica, Arial, Liberation Sans, sans-serif",
+    # Measuring text takes most of the drawing. It is quickest in the renderer's own font, and with no limit to check.
+    "font": "Liberation Sans, Helvetica, Arial, sans-serif",
     "aria": False,
     "view": {"stroke": None},
     "title": {"fontSize": 13, "color": _INK, "subtitleColor": _MUTED, "subtitleFontSize": 11, "offset": 10},
     "axis": {
         "labelColor": _MUTED,
         "labelFontSize": 11,
+        "labelLimit": 0,
         "titleColor": _MUTED,
         "titleFontWeight": "normal",
         "gridColor": _LINE,
@@ -93,8 +96,8 @@ def _runs(section: Section) -> list[tuple[str, list[Any]]]:
     return [(kind.__name__, list(run)) for kind, run in groupby(blocks, type)]
 
 
-def render_page(document: Document) -> str:
-    folder = files(__package__)
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True,
         trim_blocks=True,
@@ -102,6 +105,9 @@ def render_page(document: Document) -> str:
         undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    template = environment.from_string(folder.joinpath("page.html").read_text(encoding="utf-8"))
-    style = Markup(folder.joinpath("page.css").read_text(encoding="utf-8"))
-    return template.render(report=document, style=style, svg=_svg, runs=_runs, shown=_shown, groups=_groups)
+    return environment.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+
+
+def render_page(document: Document) -> str:
+    style = Markup(files(__package__).joinpath("page.css").read_text(encoding="utf-8"))
+    return _template().render(report=document, style=style, svg=_svg, runs=_runs, shown=_shown, groups=_groups)

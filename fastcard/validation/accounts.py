@@ -1,5 +1,6 @@
 """`fc.migration`: how the same accounts moved between score bands, from one scoring to the next."""
 
+from collections import Counter
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -23,7 +24,7 @@ from fastcard.validation.measures.bands import BandChoice, Bands
 from fastcard.validation.measures.drift import Migration, migration_of
 from fastcard.validation.results import Result, figure
 from fastcard.validation.tallying.rows import Kept, Rows
-from fastcard.validation.tallying.tally import tally
+from fastcard.validation.tallying.tally import Oddities
 
 ACCOUNTS_PER_PASS = 4_000_000
 _ID = "fastcard:id"
@@ -59,6 +60,7 @@ class _Side(NamedTuple):
     rows: Rows
     id: str
     size: int
+    check_ranges: bool
 
 
 @checked
@@ -83,12 +85,9 @@ def migration(
     for name, data in (("before", before), ("after", after)):
         rows = Rows(card, data, "unused", [id, score], weight=weight if name == "before" else False)
         key = match_column(id, rows.table.schema, f"to match accounts in `{name}`")
-        if score is None:
-            size = int(tally(card, rows).checked(check_ranges).counts(outcomes=False).rows.sum())
-        else:
-            with naming_faults(rows.table, {}):
-                size = rows.source.summarise(_height)
-        sides.append(_Side(name, rows, key, size))
+        with naming_faults(rows.table, {}):
+            size = rows.source.summarise(_height)
+        sides.append(_Side(name, rows, key, size, check_ranges))
     banded = Bands.of(portfolio_counts(card), bands)
     id_type = _id_type([side.rows.table.schema[side.id] for side in sides])
     # IDs are dealt into parts by their hash, and one part is held at a time.
@@ -127,7 +126,11 @@ def _accounts(
     readings: dict[str, Reading] = card.readings if score is None else {score: Number()}
     typed = typed_columns(side.rows.table, readings, PURPOSE if score is None else "for score=")
     task = partial(_bands, by=card.scorer if score is None else score, banded=banded, id_type=id_type, part=part)
-    (frames, no_id, no_score), _ = side.rows.total([*typed.values(), column(side.id).alias(_ID)], readings, task)
+    (frames, no_id, no_score, oddities), _ = side.rows.total(
+        [*typed.values(), column(side.id).alias(_ID)], readings, task
+    )
+    for found in oddities:
+        found.refuse(card, side.check_ranges)
     for name, count in ((side.id, no_id), (score, no_score)):
         if count:
             raise DataError(f"In `{side.name}`, {name!r} is missing in {count:,} rows. Fill or drop those rows.")
@@ -140,14 +143,16 @@ def _accounts(
 
 def _bands(
     kept: Kept, by: Scorer | str, banded: Bands, id_type: pl.DataType, part: tuple[int, int]
-) -> tuple[list[pl.DataFrame], int, int]:
-    frame, ids, weight = kept.frame, kept.frame.get_column(_ID), kept.weight
+) -> tuple[list[pl.DataFrame], int, int, tuple[Oddities, ...]]:
+    ids, oddities = kept.frame.get_column(_ID), list[Oddities]()
     ids = canonical_series(ids).str.strip_chars().replace("", None) if id_type == pl.String else ids.cast(id_type)
+    if isinstance(by, str):
+        scores = floats(kept.frame.get_column(by))
+    else:
+        placed = by.place(kept.frame)
+        scores, oddities = placed.score, [Oddities.of(by, kept.frame, placed, Counter())]
+    weight = {} if kept.weight is None else {"weight": kept.weight}
+    accounts = pl.DataFrame({"id": ids, "band": banded.place(scores).astype(np.uint16), **weight})
     if part[1] > 1:
-        own = (ids.hash() % part[1] == part[0]).to_numpy()
-        frame, ids, weight = frame.filter(own), ids.filter(own), None if weight is None else weight[own]
-    scores = floats(frame.get_column(by)) if isinstance(by, str) else by.place(frame).score
-    columns = {"id": ids, "band": banded.place(scores).astype(np.uint16)} | (
-        {} if weight is None else {"weight": weight}
-    )
-    return [pl.DataFrame(columns)], ids.null_count(), int(np.count_nonzero(~np.isfinite(scores)))
+        accounts = accounts.filter(ids.hash() % part[1] == part[0])
+    return [accounts], ids.null_count(), int(np.count_nonzero(~np.isfinite(scores))), tuple(oddities)

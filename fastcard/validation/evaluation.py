@@ -17,8 +17,7 @@ from fastcard.validation.arguments import checked
 from fastcard.validation.development import development_counts
 from fastcard.validation.measures.bands import BandChoice, band_cuts, gains, kendall_tau
 from fastcard.validation.measures.calibration import HosmerLemeshow, brier, calibration, hosmer_lemeshow, mean_pd
-from fastcard.validation.measures.delong import auc_interval
-from fastcard.validation.measures.ranking import ks
+from fastcard.validation.measures.performance import PERFORMANCE, performance
 from fastcard.validation.measures.samples import Floats
 from fastcard.validation.measures.score_counts import ScoreCounts
 from fastcard.validation.measures.separation import Separation, separation
@@ -26,12 +25,6 @@ from fastcard.validation.measures.tables import ratio
 from fastcard.validation.results import figure, set_aside_lines
 from fastcard.validation.tallying.rows import BAD_ROW, Rows, left_open, require_card
 from fastcard.validation.tallying.tally import UNSEEN, UNSEEN_BIN, tally
-
-PERFORMANCE = {
-    "bad_rows": pl.Int64,
-    **dict.fromkeys(("bad_rate", "expected_bad_rate", "auc", "auc_low", "auc_high", "ks"), pl.Float64),
-    "not_defined": pl.String,
-}
 
 
 class Evaluation(Separation, frozen=True, eq=False, kw_only=True):
@@ -144,12 +137,6 @@ def evaluate(
     )
 
 
-def performance(counts: ScoreCounts) -> tuple[Any, ...]:
-    """A line of `PERFORMANCE`."""
-    area, bad_rows = auc_interval(counts), int(counts.bad_rows.sum()) if counts.has_outcomes else None
-    return bad_rows, counts.bad_rate, mean_pd(counts), area.auc, area.low, area.high, ks(counts), area.not_defined
-
-
 def status_table(statuses: Iterable[tuple[str | None, Role, int]]) -> pl.DataFrame:
     return pl.DataFrame(list(statuses), {"status": pl.String, "role": pl.String, "rows": pl.Int64}, orient="row")
 
@@ -159,17 +146,16 @@ def by_segment(card: Scorecard, table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _development_slots(feature: Feature) -> list[Floats]:
-    counts = feature.counts
-    return [np.append(part, 0.0) for part in (counts.rows, counts.goods + counts.bads, counts.bads)]
+    return list(np.array([*((b.rows, b.goods + b.bads, b.bads) for b in feature.bins), (0, 0, 0)], float).T)
 
 
 def _bin_table(slots: list[Any]) -> pl.DataFrame:
     lines = []
     for segment, feature, rows, weight, bads in slots:
         _, old_weight, old_bads = _development_slots(feature)
-        rates = (ratio(weight, weight.sum()), ratio(bads, weight), ratio(old_bads, old_weight))
-        for label, *line in zip([*feature.rule.labels(), UNSEEN_BIN], rows.astype(int), *rates, strict=True):
-            lines.append((segment.name, feature.name, label, *line))
+        rates = ratio([weight, bads, old_bads], [np.full(len(weight), weight.sum()), weight, old_weight]).tolist()
+        for line in zip([*feature.rule.labels(), UNSEEN_BIN], rows.astype(int).tolist(), *rates, strict=True):
+            lines.append((segment.name, feature.name, *line))
         if not rows[-1]:
             lines.pop()
     schema = {"segment": pl.String, "feature": pl.String, "bin": pl.String, "rows": pl.Int64}

@@ -18,7 +18,6 @@ MIX = "(segment mix)"
 
 _NAMES = {"segment": pl.String, "feature": pl.String}
 _FEATURES = {
-    "line": pl.Int64,
     **_NAMES,
     **dict.fromkeys(("psi", "adjusted", "p_value"), pl.Float64),
     "status": pl.String,
@@ -34,8 +33,17 @@ _BINS = {
 
 class FeatureDrift(NamedTuple):
     features: pl.DataFrame
-    """`line` is 0 for all the rows, and then counts the tally's groups."""
+    """For each feature, a line for all the rows and then one for each of the tally's groups."""
     bins: pl.DataFrame
+
+
+class _Compared(NamedTuple):
+    """Weights by bin, and effective rows: in development, and in each line."""
+
+    old: Floats
+    new: Floats
+    old_size: float
+    new_sizes: Floats
 
 
 def feature_drift(found: Tally) -> FeatureDrift:
@@ -47,20 +55,22 @@ def feature_drift(found: Tally) -> FeatureDrift:
     places = {segment.name: place for place, segment in enumerate(card.segments)}
     features: dict[str, list[Any]] = defaultdict(list)
     bins: dict[str, list[Any]] = defaultdict(list)
+    compared: list[_Compared] = []
 
-    def record(segment: str | None, name: str, labels: list[str], old: Floats, new: Floats, **more: Any) -> None:
-        shown = len(labels) - (not new[0, -1])
+    def record(segment: str | None, name: str, labels: list[str], own: _Compared, **more: Any) -> None:
+        compared.append(own)
+        old, new, shown = own.old, own.new, len(labels) - (not own.new[0, -1])
         columns: dict[str, Any] = {"bin": labels, "psi": psi_terms(old, new[0]), "points": more.pop("points", None)}
         columns |= {"expected": ratio(old, old.sum()), "actual": ratio(new[0], new[0].sum())}
         _extend(bins, _BINS, shown, {key: v if v is None else v[:shown] for key, v in columns.items()}, segment, name)
-        _extend(features, _FEATURES, len(new), more | {"line": np.arange(len(new))}, segment, name)
+        _extend(features, _FEATURES, len(new), more, segment, name)
 
     if card.splits:
         all_sizes = np.nan_to_num(ratio(segment_weight.sum(axis=1) ** 2, squared.sum(axis=1)))
         strays, old = _with_total(found.strays()), np.append(shares, 0.0)
         new = np.column_stack([_less(segment_weight, strays), strays.sum(axis=1)])
-        judged = verdicts(old, new, old_size, all_sizes, level)
-        record(None, MIX, [*places, UNSEEN_BIN], old, new, unseen_rate=ratio(new[:, -1], new.sum(axis=1)), **judged)
+        mix = _Compared(old, new, old_size, all_sizes)
+        record(None, MIX, [*places, UNSEEN_BIN], mix, unseen_rate=ratio(new[:, -1], new.sum(axis=1)))
     for segment, feature, _, weight, by_kind in found.features():
         old, new = portfolio_weights(card, feature), _with_total(weight.sum(axis=1))
         labels, points = [*feature.rule.labels(), UNSEEN_BIN], np.array(feature.slot_points(card.fallback), float)
@@ -79,16 +89,25 @@ def feature_drift(found: Tally) -> FeatureDrift:
             segment.name,
             feature.name,
             labels,
-            old,
-            new,
+            _Compared(old, new, old_size * shares[place], sizes[:, place]),
             points=points,
             points_shift=ratio(new @ points, total) - old @ points / old.sum(),
             missing_rate=ratio(missing, total),
             development_missing_rate=np.full(len(new), was_missing / old.sum()),
             unseen_rate=ratio(new[:, -1], total),
-            **verdicts(old, new, old_size * shares[place], sizes[:, place], level),
         )
-    return FeatureDrift(_table(features, _FEATURES), _table(bins, _BINS))
+    return FeatureDrift(_table(features | _judged(compared, level), _FEATURES), _table(bins, _BINS))
+
+
+def _judged(compared: list[_Compared], level: float) -> dict[str, list[Any]]:
+    """All features at once, padded with empty bins, which change no figure."""
+    olds, news, old_sizes, new_sizes = zip(*compared, strict=True)
+    lines, most_bins = len(news[0]), max(map(len, olds))
+    padded = np.zeros((2, len(compared), lines, most_bins))
+    for place, (old, new) in enumerate(zip(olds, news, strict=True)):
+        padded[0, place, :, : len(old)], padded[1, place, :, : len(old)] = old, new
+    expected, actual = padded.reshape(2, -1, most_bins)
+    return verdicts(expected, actual, np.repeat(old_sizes, lines), np.concatenate(new_sizes), level)
 
 
 def _with_total(by_group: Floats) -> Floats:

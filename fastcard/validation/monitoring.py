@@ -15,17 +15,19 @@ from fastcard.errors import require
 from fastcard.progress import stage
 from fastcard.validation.arguments import checked
 from fastcard.validation.development import portfolio_counts
-from fastcard.validation.evaluation import PERFORMANCE, by_segment, performance, status_table
+from fastcard.validation.evaluation import by_segment, status_table
 from fastcard.validation.feature_drift import feature_drift
-from fastcard.validation.measures.bands import BandChoice, band_cuts
-from fastcard.validation.measures.drift import Status, score_stability, stability_bands, verdicts
+from fastcard.validation.measures.bands import BandChoice, Bands, band_cuts
+from fastcard.validation.measures.drift import BEYOND_RANGE, Status, score_stability, stability_bands, verdicts
+from fastcard.validation.measures.performance import PERFORMANCE, performance, performance_of_each
 from fastcard.validation.measures.ranking import auc, ks
+from fastcard.validation.measures.samples import Floats
 from fastcard.validation.measures.score_counts import ScoreCounts
 from fastcard.validation.measures.separation import BACKWARDS, auc_reading
 from fastcard.validation.measures.tables import defined, ratio
 from fastcard.validation.results import Result, figure, set_aside_lines
 from fastcard.validation.tallying.grouping import Period, Periods, by_period
-from fastcard.validation.tallying.rows import Rows, has_column, require_card
+from fastcard.validation.tallying.rows import GOOD_ROW, OPEN_ROW, Rows, has_column, require_card
 from fastcard.validation.tallying.tally import Tally, tally
 
 _SEVERITY: tuple[Status, ...] = ("act", "watch")
@@ -138,11 +140,11 @@ def monitor(
 
     counts, known, drift = found.counts(outcomes=False), found.counts(), feature_drift(found)
     score = score_stability(expected, counts, bands)
-    features = drift.features.filter(line=0).drop("line")
-    labels = pl.Series("period", [None, *found.labels], pl.String)
-    by_line = drift.features.filter(pl.col("line") > 0 if dated else pl.lit(False)).sort("line", maintain_order=True)
-    feature_periods = by_line.drop("line").insert_column(0, labels.gather(by_line["line"]))
-    periods = _periods(found, expected, bands, by_line) if dated else pl.DataFrame(schema=_PERIODS)
+    places = np.arange(drift.features.height).reshape(-1, 1 + len(found.groups)).T
+    features, labels = drift.features[places[0]], found.labels if dated else []
+    names = pl.Series("period", [label for label in labels for _ in places[0]], pl.String)
+    feature_periods = drift.features[places[1 : 1 + len(labels)].ravel()].insert_column(0, names)
+    periods = _periods(found, expected, bands, feature_periods) if dated else pl.DataFrame(schema=_PERIODS)
 
     lines = [*_drifts(None, score.status, score.psi, features), *_refusals(found)]
     for latest in periods.drop_nulls(["period", "status"]).tail(int(periods.height > 1)).iter_rows(named=True):
@@ -191,29 +193,45 @@ def _gravest(score: Status | None, others: Iterable[str | None]) -> Status | Non
 
 
 def _periods(found: Tally, expected: ScoreCounts, bands: BandChoice, features: pl.DataFrame) -> pl.DataFrame:
-    groups = range(len(found.groups))
-    tables = [found.counts(group=group, outcomes=False) for group in groups]
-    # Periods that share their bands are judged together; only the outer bands can differ.
-    choices = [stability_bands(expected, counts, bands) for counts in tables]
-    judged: dict[int, dict[str, Any]] = {}
-    for cuts in dict.fromkeys(tuple(banded.cuts) for banded in choices):
-        alike = [group for group in groups if tuple(choices[group].cuts) == cuts]
-        banded = choices[alike[0]]
-        new = np.array([banded.sums(tables[group], tables[group].weight)[0] for group in alike])
-        sizes = np.array([tables[group].effective_rows for group in alike])
-        columns = verdicts(banded.sums(expected, expected.weight)[0], new, expected.effective_rows, sizes)
-        judged |= {group: {name: line[at] for name, line in columns.items()} for at, group in enumerate(alike)}
     statuses = features["status"].to_list()
-    each, lines = len(statuses) // max(len(groups), 1), []
-    for group, counts in enumerate(tables):
-        known, score = found.counts(group=group), judged[group]
-        *measured, unmeasured = performance(known if len(known) else counts)
-        status = _gravest(score["status"], statuses[group * each : (group + 1) * each])
-        why = "; ".join(filter(None, [score["not_defined"], None if found.census.no_outcomes else unmeasured]))
-        stability = (_mean(counts), *(score[name] for name in ("psi", "adjusted", "p_value", "status")))
-        rows = int(counts.rows.sum())
-        lines.append((found.labels[group], rows, status, *stability, int(known.rows.sum()), *measured, why or None))
+    each, lines = len(statuses) // max(len(found.groups), 1), []
+    for first, score, sums in found.stacks():
+        rows, weight, squared = every = sums.sum(axis=1)
+        judged = _stabilities(found, first, score, weight, squared, expected, bands)
+        means = ratio((weight * score[:, None]).sum(axis=0), weight.sum(axis=0)).tolist()
+        known = sums[:, :OPEN_ROW]
+        all_rows, known_rows = rows.sum(axis=0).astype(int), known[0].sum(axis=(0, 1)).astype(int)
+        known[:, GOOD_ROW] += every * (known_rows == 0)
+        measures = performance_of_each(found.card.pd(score), known, (known_rows > 0).tolist())
+        for at, (*measured, unmeasured) in enumerate(measures):
+            group, own = first + at, judged[at]
+            status = _gravest(own["status"], statuses[group * each : (group + 1) * each])
+            why = "; ".join(filter(None, [own["not_defined"], None if found.census.no_outcomes else unmeasured]))
+            stability = (means[at], *(own[name] for name in ("psi", "adjusted", "p_value", "status")))
+            head = found.labels[group], int(all_rows[at]), status
+            lines.append((*head, *stability, int(known_rows[at]), *measured, why or None))
     return pl.DataFrame(lines, _PERIODS, orient="row")
+
+
+def _stabilities(
+    found: Tally, first: int, score: Floats, weight: Floats, squared: Floats, expected: ScoreCounts, bands: BandChoice
+) -> dict[int, dict[str, Any]]:
+    """The verdict on each period of a stack. Those that share their bands are judged together."""
+    total, usual = weight.sum(axis=0), tuple(band_cuts(expected, bands))
+    beyond = weight[(score < expected.score[0]) | (score > expected.score[-1])].sum(axis=0)
+    alike: dict[tuple[float, ...], list[int]] = {}
+    for at, strays in enumerate((beyond > BEYOND_RANGE * total).tolist()):
+        own = stability_bands(expected, found.counts(group=first + at, outcomes=False), bands) if strays else None
+        alike.setdefault(usual if own is None else tuple(own.cuts), []).append(at)
+    sizes = total / squared.sum(axis=0) * total
+    judged: dict[int, dict[str, Any]] = {}
+    for cuts, members in alike.items():
+        banded = Bands(np.array(cuts), expected.higher_is)
+        place = banded.place(score)
+        new = np.array([np.bincount(place, weight[:, at], len(banded)) for at in members], np.float64)
+        columns = verdicts(banded.sums(expected, expected.weight)[0], new, expected.effective_rows, sizes[members])
+        judged |= {at: {name: line[n] for name, line in columns.items()} for n, at in enumerate(members)}
+    return judged
 
 
 def _drifts(
@@ -221,7 +239,7 @@ def _drifts(
 ) -> Iterator[tuple[Any, ...]]:
     if status in _SEVERITY:
         yield status, period, "(score)", f"PSI {psi:.3f}"
-    for line in features.filter(pl.col("status").is_in(_SEVERITY)).iter_rows(named=True):
+    for line in (line for line in features.iter_rows(named=True) if line["status"] in _SEVERITY):
         parts = [f"PSI {line['psi']:.3f}"]
         if line["points_shift"] is not None:
             parts.append(f"{line['points_shift']:+.1f} points")

@@ -1,11 +1,13 @@
 """`fc.tabulate`: frozen bins counted on other rows, as a whole or period by period."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
+from itertools import chain
 from typing import Any, Unpack
 
 import msgspec
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fastcard.binning.bins import Bins
 from fastcard.binning.woe import information, is_thin, weight_of_evidence
@@ -18,13 +20,13 @@ from fastcard.errors import require
 from fastcard.progress import stage
 from fastcard.signatures import spelled_out
 from fastcard.validation.arguments import checked
-from fastcard.validation.measures.drift import psi_of_bins
+from fastcard.validation.measures.drift import psi_terms
 from fastcard.validation.measures.samples import Floats
 from fastcard.validation.measures.tables import ratio
 from fastcard.validation.results import Result, set_aside_lines
 from fastcard.validation.tallying.grouping import Period, by_period
 from fastcard.validation.tallying.rows import Labels, Rows, has_column
-from fastcard.validation.tallying.tally import UNSEEN_BIN, tally
+from fastcard.validation.tallying.tally import UNSEEN_BIN, FeatureSlots, tally
 
 _KEYS = dict.fromkeys(("segment", "feature", "period"), pl.String)
 _BINS = {
@@ -72,40 +74,53 @@ def tabulate(
         known = own.time_date if has_column(own.time, [time]) else None
         grouping = by_period(rows, time, known or infer_date(rows.table, time), period or "quarter")
     found = tally(card, rows, grouping, slots=True)
-    lines, summaries = [], []
-    for segment, feature, counts, weights, _ in found.features():
-        # Weights are shown at a mean of 1, as in the development table.
-        weights = weights * (counts.sum() / weights.sum() if weights.any() else 1)
-        shown = len(feature.bins) + bool(counts[..., -1].any())
-        before = np.array([*(b.goods + b.bads for b in feature.bins), 0.0])
-        names, woes, developed = [*feature.rule.labels(), UNSEEN_BIN], [*feature.woe.tolist(), None], feature.iv
-        for label, own_rows, own_weights in zip(found.labels, counts, weights, strict=True):
-            keys = segment.name, feature.name, label
-            figures = list(zip(names, *_bin_figures(feature, own_rows, own_weights), woes, strict=True))
-            lines += [(*keys, *line) for line in figures[:shown]]
-            iv, psi = sum(line[-2] for line in figures), psi_of_bins(before, own_weights.sum(axis=0))
-            summaries.append((*keys, int(own_rows.sum()), iv, developed, psi))
+    tables = [_tables(slots, found.labels) for slots in found.features()]
     unused = ["segment"] * (not card.splits) + ["period"] * (not dated)
     return Tabulation(
-        table=pl.DataFrame(lines, _KEYS | _BINS, orient="row").fill_nan(None).drop(unused),
-        features=pl.DataFrame(summaries, _KEYS | _FEATURES, orient="row").fill_nan(None).drop(unused),
+        table=_stacked([by_bin for by_bin, _ in tables], _KEYS | _BINS).drop(unused),
+        features=_stacked([by_feature for _, by_feature in tables], _KEYS | _FEATURES).drop(unused),
         set_aside=found.census.set_aside,
     )
 
 
-def _bin_figures(feature: Feature, counts: Floats, weights: Floats) -> Iterator[list[Any]]:
-    """The columns of `_BINS` from rows to iv, for each bin and the fallback. Rows of one class have no WOE.
+def _tables(slots: FeatureSlots, periods: list[str | None]) -> tuple[list[Any], list[Any]]:
+    """A feature's columns of `_BINS` and of `_FEATURES`, each after the keys."""
+    segment, feature, counts, weights, _ = slots
+    # Weights are shown at a mean of 1, as in the development table.
+    weights = weights * (counts.sum() / weights.sum() if weights.any() else 1)
+    rows, *figures = _bin_figures(feature, counts.transpose(1, 2, 0), weights.transpose(1, 2, 0))
+    before = np.array([*(b.goods + b.bads for b in feature.bins), 0.0])
+    shown, size = len(feature.bins) + bool(counts[..., -1].any()), len(periods)
+
+    def keys(each: int) -> list[list[Any]]:
+        return [[segment.name] * each * size, [feature.name] * each * size, [p for p in periods for _ in range(each)]]
+
+    names, woes = [*feature.rule.labels(), UNSEEN_BIN][:shown], np.append(feature.woe, np.nan)[:shown]
+    by_bin = [*keys(shown), names * size, *(part[:shown].T.ravel() for part in (rows, *figures)), np.tile(woes, size)]
+    psi = psi_terms(before, weights.sum(axis=1)).sum(axis=1)
+    return by_bin, [*keys(1), rows.sum(axis=0), figures[-1].sum(axis=0), np.full(size, feature.iv), psi]
+
+
+def _stacked(parts: list[list[Any]], schema: Mapping[str, Any]) -> pl.DataFrame:
+    columns = [
+        pl.Series(name, list(chain(*own)) if dtype == pl.String else np.concatenate(own), dtype, nan_to_null=True)
+        for (name, dtype), own in zip(schema.items(), zip(*parts, strict=True), strict=False)
+    ]
+    return pl.DataFrame(columns) if parts else pl.DataFrame(schema=schema)
+
+
+def _bin_figures(feature: Feature, counts: Floats, weights: Floats) -> list[NDArray[Any]]:
+    """The columns of `_BINS` from rows to iv, as (bins and the fallback, periods). Rows of one class have no WOE.
 
     A neutral bin shows its WOE but adds no IV, as in development.
     """
     (good_rows, bad_rows), (goods, bads) = counts.astype(np.int64), weights
-    woe = iv = np.full(len(goods), np.nan)
-    if goods.any() and bads.any():
-        woe = weight_of_evidence(goods, bads, is_thin(good_rows + bad_rows, bad_rows))
-        iv = information(goods, bads, np.where([*(b.neutral for b in feature.bins), False], 0.0, woe))
-    both = goods + bads
-    figures = good_rows + bad_rows, goods, bads, ratio(both, both.sum()), ratio(bads, both), woe, iv
-    return (part.tolist() for part in figures)
+    rows, both = good_rows + bad_rows, goods + bads
+    defined = np.where(goods.any(axis=0) & bads.any(axis=0), weights, np.nan)
+    woe = weight_of_evidence(defined[0], defined[1], is_thin(rows, bad_rows))
+    neutral = np.array([*(b.neutral for b in feature.bins), False])[:, None]
+    iv = information(defined[0], defined[1], np.where(neutral, 0.0, woe))
+    return [rows, goods, bads, ratio(both, both.sum(axis=0)), ratio(bads, both), woe, iv]
 
 
 def _without_points(bins: Bins) -> Scorecard:

@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from judged_books import STATUSES, fitted, loans, strict_json, with_scores
+from msgspec.structs import astuple, replace
 from random_cards import feature, plain_card
 from sklearn.metrics import roc_auc_score
 
@@ -13,6 +14,7 @@ from fastcard.binning.rule import Groups, Intervals
 from fastcard.data import source
 from fastcard.errors import DataError, OptionError
 from fastcard.validation import accounts
+from fastcard.validation.tallying import tally
 
 
 def line(result, name):
@@ -172,6 +174,21 @@ def test_periods_and_undated_rows(period, labels):
     periods = fc.monitor(fitted(), frame, time="day", period=period).periods
     assert (periods["period"].to_list(), periods["rows"].sum()) == ([None, *labels], 4)
     assert periods["not_defined"].str.contains("at least 20 rows").all()
+
+
+@pytest.mark.parametrize("cells", [1, 2**17])
+def test_a_period_has_the_figures_of_its_rows_alone(cells, monkeypatch):
+    monkeypatch.setattr(tally, "_STACK_CELLS", cells)
+    card, frame = fitted(), loans()
+    month, full = pl.col("applied").dt.month(), card.development.scores
+    # With its lowest scores cut from the record, only the periods that have such scores get an outer band.
+    short = type(full)(*(part[len(part) // 2 :] for part in astuple(full)))
+    card = replace(card, development=replace(card.development, scores=short))
+    frame = frame.filter((month > 3) | (card.score(frame)["score"] >= short.score[0]))
+    names = ["rows", "mean_score", "psi", "adjusted", "bad_rate", "expected_bad_rate", "auc", "auc_low", "ks"]
+    for number, figures in enumerate(fc.monitor(card, frame).periods[names].rows(), 1):
+        alone = fc.monitor(card, frame.filter(month == number), time=False)
+        assert figures == pytest.approx([getattr(alone, name) for name in names])
 
 
 def test_periods_of_one_class_or_no_outcomes():

@@ -76,7 +76,10 @@ def month_numbers(table: RawTable, wanted: str, purpose: str) -> tuple[pl.Expr, 
 
 def _sample(table: RawTable, name: str) -> pl.Series:
     with naming_read_errors(table):
-        texts = table.frame.select(clean_text(column(name).cast(pl.String))).drop_nulls()
+        values = table.frame.select(column(name))
+        if table.schema[name].is_integer():  # only the sample need become text
+            return values.drop_nulls().head(SAMPLE_ROWS).collect().to_series().cast(pl.String)
+        texts = values.select(clean_text(column(name).cast(pl.String))).drop_nulls()
         return texts.head(SAMPLE_ROWS).collect().to_series()
 
 

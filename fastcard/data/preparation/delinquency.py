@@ -1,5 +1,6 @@
 """Good and bad labels from a monthly history of days past due."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -89,13 +90,15 @@ def delinquency_labels(
     if unopened := accounts["start"].null_count():
         raise DataError(f"{unopened:,} accounts have no value in {opened!r}. Fill or filter them first.")
     accounts = accounts.with_columns(end=start + window - 1).with_columns(due=pl.min_horizontal("end", "closed"))
+    longest = accounts.select((pl.min_horizontal("due", "last") - start).max()).item() or 0
     performance = (
         rows.select("key", "month", days)
-        .join(accounts.lazy().select("key", "start", "end", "due"), on="key")
-        .filter(month_of.is_between(start - 1, "end"), pl.col("days").is_not_null())
-        .with_columns(pl.when(month_of.is_between(start, "due")).then(month_of))
+        .join(accounts.lazy().select("key", "start", due=pl.col("due") - start), on="key")
+        .select("key", "days", "due", age=month_of - start)
+        .filter(pl.col("age").is_between(-1, window - 1), pl.col("days").is_not_null())
         .group_by("key")
-        .agg(worst=pl.col("days").max(), reported=month_of.n_unique() - month_of.is_null().any())
+        .agg(*_month_bits(longest), worst=pl.col("days").max())
+        .select("key", "worst", reported=pl.sum_horizontal(pl.exclude("key", "worst").bitwise_count_ones()))
     )
     worst = pl.col("worst")
     status = (
@@ -115,3 +118,12 @@ def delinquency_labels(
     result = judged.select(pl.col("key").alias(key), bad.alias("bad"), "status", worst.alias("worst_days_past_due"))
     with naming_read_errors(table):
         return DelinquencyLabels(result.collect())
+
+
+def _month_bits(longest: int) -> Iterator[pl.Expr]:
+    """A bit for each month that is due and has a row: several times quicker than counting distinct months."""
+    age = pl.col("age")
+    for first in range(0, max(longest, 0) + 1, 64):
+        bit = pl.lit(2, pl.UInt64).pow((age - first).clip(0, 63).cast(pl.UInt32))
+        counted = (age >= first) & (age < first + 64) & (age <= pl.col("due"))
+        yield (bit * counted.cast(pl.UInt64)).bitwise_or().alias(str(first))

@@ -74,11 +74,22 @@ def stratified_split(data: Data, *, target: str, test_share: float = 0.3, seed: 
     wanted = np.floor(sizes * test_share + 0.5).astype(np.int64)
     if not 0 < wanted.sum() < sizes.sum():
         raise DataError(f"{sizes.sum():,} rows are too few for a test share of {test_share}: a half would be empty.")
-    stratum = column(name).replace_strict(values["value"], values["stratum"], return_dtype=pl.UInt32)
+    stratum = _mapped(name, values["value"], values["stratum"])
     limits = _hash_limits(table.frame.select(stratum), sizes, wanted, int(seed))
     row = "row" + "_" * max(map(len, table.schema))
-    drawn = row_bits(pl.col(row), int(seed)) < stratum.replace_strict(range(len(limits)), limits)
+    drawn = row_bits(pl.col(row), int(seed)) < _mapped(name, values["value"], limits.gather(values["stratum"]))
     return _split(data, table, drawn, row)
+
+
+def _mapped(name: str, values: pl.Series, results: pl.Series) -> pl.Expr:
+    """The result for each row's value. A few flags are quicker to compare than to hash."""
+    if not (values.dtype.is_integer() and 1 < len(values) <= 3):
+        return column(name).replace_strict(values, results, return_dtype=results.dtype)
+    mapped = pl.lit(results[0], results.dtype)
+    for value, result in zip(values[1:], results[1:], strict=True):
+        same = column(name).eq_missing(pl.lit(value, values.dtype))
+        mapped = pl.when(same).then(pl.lit(result, results.dtype)).otherwise(mapped)
+    return mapped
 
 
 def _hash_limits(strata: pl.LazyFrame, sizes: np.ndarray, wanted: np.ndarray, seed: int) -> pl.Series:
@@ -92,14 +103,19 @@ def _hash_limits(strata: pl.LazyFrame, sizes: np.ndarray, wanted: np.ndarray, se
     high = np.array([min(int((share + reach) * 2**64), 2**64 - 1) for share, reach in bands], np.uint64)
     below, near, first = np.zeros_like(sizes), [], 0
     for batch in strata.collect_batches(chunk_size=250_000):
-        stratum, bits = batch.to_series().to_numpy(), scatter(np.arange(first, first + len(batch)), seed)
-        under = bits < low[stratum]
-        below += np.bincount(stratum[under], minlength=len(sizes))
-        inside = ~under & (bits <= high[stratum])
-        near.append(pl.DataFrame({"stratum": stratum[inside], "bits": bits[inside]}))
+        stratum, bits = (
+            batch.to_series().to_numpy().astype(np.intp),
+            scatter(np.arange(first, first + len(batch)), seed),
+        )
+        under = bits < low.take(stratum)
+        below += np.bincount(stratum, under, len(sizes)).astype(np.int64)
+        inside = np.flatnonzero(~under & (bits <= high.take(stratum)))
+        near.append((stratum[inside], bits[inside]))
         first += len(batch)
-    ranked = dict(pl.concat(near).group_by("stratum").agg(pl.col("bits").sort()).iter_rows())
-    limits = [ranked[at][k - below[at]] if k < sizes[at] else 2**64 - 1 for at, k in enumerate(wanted)]
+    stratum, bits = map(np.concatenate, zip(*near, strict=True))
+    order = np.lexsort((bits, stratum))
+    places = stratum[order].searchsorted(np.arange(len(sizes))) + wanted - below
+    limits = [int(bits[order[at]]) if k < n else 2**64 - 1 for at, k, n in zip(places, wanted, sizes, strict=True)]
     return pl.Series(limits, dtype=pl.UInt64)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fastcard.atomic import PathLike, write_bytes
 from fastcard.checks import whole_number
@@ -73,11 +74,8 @@ class Topics(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """
         table = open_table(data)
         refuse_clashes(self.features, table.schema, "Rename or drop it.")
-        vectoriser = _vectoriser(vocabulary=self.words)
-        vectoriser.idf_ = np.array(self.rarities)
-        cosines = partial(_cosines, vectoriser, np.array(self.loadings).T, self.features)
         dtype = pl.Struct(dict.fromkeys(self.features, pl.Float64))
-        topics = free_text(table, self.column).map_batches(cosines, dtype, is_elementwise=True)
+        topics = free_text(table, self.column).map_batches(partial(_cosines, self), dtype, is_elementwise=True)
         return _with_columns(data, table, [topics.alias(self.features[0])]).unnest(self.features[0])
 
     def save(self, path: PathLike) -> None:
@@ -90,20 +88,26 @@ def fit_topics(data: Data, column: str, *, topics: int = 8, max_words: int = 2_0
         whole_number(option, value, least, 2**32 - 1)
     table = open_table(data)
     present = table.frame.select(text=free_text(table, column)).with_row_index("row").drop_nulls()
-    texts = present.bottom_k(_MOST_TEXTS, by=row_bits(pl.col("row"), seed)).sort("row").collect()["text"].to_list()
-    too_few = f"The {len(texts):,} texts in {column!r} share too few words for {topics} topics. Ask for fewer topics."
-    vectoriser = _vectoriser(max_features=max_words, min_df=2, stop_words="english")
-    try:
-        weights = vectoriser.fit_transform(texts)
-    except ValueError as error:
-        raise DataError(too_few) from error
-    if min(weights.shape) < topics:
-        raise DataError(too_few)
+    texts = present.bottom_k(_MOST_TEXTS, by=row_bits(pl.col("row"), seed)).sort("row").collect()["text"]
+    stop_words = import_extra("sklearn.feature_extraction.text", "sklearn").ENGLISH_STOP_WORDS
+    found = _words(texts).collect()
+    common = (
+        found.group_by("word")
+        .agg(uses=pl.len(), texts=pl.col("row").n_unique())
+        .filter(pl.col("texts") > 1, ~pl.col("word").is_in(list(stop_words)))
+        .top_k(max_words, by=["uses", "word"], reverse=[False, True])
+        .sort("word")
+    )
+    if min(len(texts), common.height) < topics:
+        raise DataError(
+            f"The {len(texts):,} texts in {column!r} share too few words for {topics} topics. Ask for fewer topics."
+        )
+    rarities = 1 + np.log((1 + len(texts)) / (1 + common["texts"].to_numpy()))
+    weights = _tf_idf(found.lazy(), len(texts), pl.Enum(common["word"]), rarities)
     factoriser = import_extra("sklearn.decomposition", "sklearn").NMF
     loadings = factoriser(topics, init="nndsvda", max_iter=1_000, tol=1e-3, random_state=seed).fit(weights).components_
     loadings /= np.maximum(np.linalg.norm(loadings, axis=1, keepdims=True), 1e-300)
-    words, rarities = vectoriser.get_feature_names_out().tolist(), vectoriser.idf_.tolist()
-    return Topics(column, tuple(words), tuple(rarities), tuple(map(tuple, loadings.tolist())))
+    return Topics(column, tuple(common["word"]), tuple(rarities.tolist()), tuple(map(tuple, loadings.tolist())))
 
 
 def load_topics(path: PathLike) -> Topics:
@@ -122,13 +126,26 @@ def _with_columns(data: Data, table: RawTable, added: list[pl.Expr]) -> Frame:
     return shaped_like(data, table, pl.concat([rows, table.frame.select(added)], how="horizontal"))
 
 
-def _vectoriser(**options: object) -> Any:
-    text = import_extra("sklearn.feature_extraction.text", "sklearn")
-    return text.TfidfVectorizer(token_pattern=_WORD, sublinear_tf=True, **options)
+def _words(texts: pl.Series) -> pl.LazyFrame:
+    """Each `word` that is used, with its text's `row`, in order."""
+    words = pl.col("text").str.to_lowercase().str.extract_all(_WORD)
+    return pl.LazyFrame({"text": texts}).with_row_index("row").select("row", word=words).explode("word").drop_nulls()
 
 
-def _cosines(vectoriser: Any, loadings: Any, names: list[str], texts: pl.Series) -> pl.Series:
-    cosines = np.full((len(texts), len(names)), np.nan)
-    if present := texts.drop_nulls().to_list():
-        cosines[texts.is_not_null().to_numpy()] = vectoriser.transform(present) @ loadings
-    return pl.DataFrame(dict(zip(names, cosines.T, strict=True)), nan_to_null=True).to_struct()
+def _tf_idf(words: pl.LazyFrame, texts: int, known: pl.Enum, rarities: NDArray[np.float64]) -> Any:
+    """A sparse row of unit length for each text: (1 + ln(uses)) * rarity."""
+    from scipy.sparse import csr_array
+
+    found = words.select("row", pl.col("word").cast(known, strict=False).to_physical()).drop_nulls().collect()
+    rows, places = (column.to_numpy().astype(np.int32) for column in found)
+    weights = csr_array((np.ones(len(rows)), (rows, places)), (texts, len(rarities)))
+    values, owners = (1 + np.log(weights.data)) * rarities[weights.indices], weights.tocoo().row
+    weights.data = values / np.sqrt(np.bincount(owners, values * values))[owners]
+    return weights
+
+
+def _cosines(topics: Topics, texts: pl.Series) -> pl.Series:
+    weights = _tf_idf(_words(texts), len(texts), pl.Enum(topics.words), np.array(topics.rarities))
+    cosines = weights @ np.array(topics.loadings).T
+    cosines[texts.is_null().to_numpy()] = np.nan
+    return pl.DataFrame(dict(zip(topics.features, cosines.T, strict=True)), nan_to_null=True).to_struct()

@@ -13,8 +13,8 @@ from fastcard.data.columns import column, match_columns
 from fastcard.data.labelled import BAD, WEIGHT, Labelled, label_rows
 from fastcard.data.source import Block, Source, open_source
 from fastcard.data.table import Data, RawTable
-from fastcard.data.values.canonical import canonical_series
-from fastcard.data.values.floats import floats
+from fastcard.data.values.canonical import canonical, canonical_series
+from fastcard.data.values.floats import LONG_COLUMN, floats
 from fastcard.data.values.infer import infer_date, infer_kinds
 from fastcard.data.values.nulls import clean_text
 from fastcard.data.values.readings import Date, Number
@@ -25,11 +25,12 @@ from fastcard.fitting.binning import bin_columns
 from fastcard.fitting.opening import open_candidates_of
 from fastcard.fitting.profiling.result import FAULT, KEPT, Profile
 from fastcard.fitting.profiling.suspects import suspected_codes
-from fastcard.fitting.profiling.tally import ColumnTally, Questions, duplicate_rows, hashed_share, tally_block
+from fastcard.fitting.profiling.tally import ColumnTally, Questions, duplicate_rows, hashed_share, in_order, tally_block
 from fastcard.fitting.recipe import DEFAULTS, Options, Recipe
 from fastcard.fitting.stages import fit_opened
 from fastcard.progress import stage
 from fastcard.signatures import spelled_out
+from fastcard.threads import ordered_map
 from fastcard.validation.evaluation import status_table
 
 SAMPLE_ROWS = 65_536
@@ -58,6 +59,15 @@ class _Typed(NamedTuple):
     fault: str | None = None
 
 
+class _Glance(NamedTuple):
+    """What the sample shows of a column."""
+
+    asked: Questions
+    dominant: str | None
+    percentiles: list[float | None]
+    codes: list[float] | None
+
+
 @spelled_out(DEFAULTS)
 def profile(data: Data, target: str | None = None, **options: Unpack[Options]) -> Profile:
     """Describe every column. With a target, add each one's IV and the verdict of a fit with these options."""
@@ -80,14 +90,16 @@ def profile(data: Data, target: str | None = None, **options: Unpack[Options]) -
     with naming_read_errors(table):
         rows = source.summarise(_count_rows)
         sample = source.sample(rows, max(1024, min(SAMPLE_ROWS, _SAMPLE_CELLS // len(typed))))
-        glances = [_glance(values, found.kind) for values, found in zip(sample, typed.values(), strict=True)]
-        task = partial(tally_block, questions=[asked for asked, _, _ in glances], share=hashed_share(rows))
+        pairs = zip(sample, (found.kind for found in typed.values()), strict=True)
+        each = ordered_map if sample.height >= LONG_COLUMN else map
+        glances = list(each(lambda pair: _glance(*pair), pairs))
+        task = partial(tally_block, questions=[glance.asked for glance in glances], share=hashed_share(rows))
         tallies, hashes = source.total(task)
     lines = [
         (
             name,
             found.kind if tally.distinct or not rows else "empty",
-            *_figures(rows, tally, *glance),
+            *_figures(rows, tally, glance),
             ivs.get(name),
             *_verdict(verdicts.get(name)),
         )
@@ -169,35 +181,39 @@ def _count_nulls(frame: pl.LazyFrame) -> int:
     return sum(frame.null_count().collect().row(0))
 
 
-def _glance(values: pl.Series, kind: str) -> tuple[Questions, list[float | None], list[float] | None]:
-    """From the sample: the questions for the pass, the percentiles, and the suspected codes."""
-    present, blank = values.drop_nulls().alias("value"), [None] * len(_PERCENTILES)
-    dominant = present.clear()
-    if kind in ("number", "category", "date") and len(present):
-        distinct, counts = present.value_counts()
-        dominant = distinct.filter(counts == counts.max()).sort().head(1)
+def _glance(values: pl.Series, kind: str) -> _Glance:
+    present = values.drop_nulls() if values.has_nulls() else values
+    blank: list[float | None] = [None] * len(_PERCENTILES)
+    if kind not in ("number", "category", "date") or not len(present):
+        return _Glance(Questions(None, None, kind == "number"), None, blank, [] if kind == "number" else None)
     if kind != "number":
-        return Questions(dominant, None, False), list(blank), None
-    ordered = np.sort(floats(present))
-    if not len(ordered := ordered[np.isfinite(ordered)]):
-        return Questions(dominant, None, True), list(blank), []
-    marks = np.percentile(ordered, _PERCENTILES, method="inverted_cdf").tolist()
+        found, rows = present.alias("value").value_counts()
+        commonest = found.filter(rows == rows.max()).sort().head(1)
+        return _Glance(Questions(commonest, None, False), canonical_series(commonest)[0], blank, None)
+    ordered = in_order(present)
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    distinct, counts = ordered[starts], np.diff(starts, append=len(ordered))
+    dominant, finite = distinct[counts.argmax()], np.isfinite(distinct)
+    if not finite.any():
+        return _Glance(Questions(dominant, None, True), canonical(dominant), blank, [])
+    distinct, counts = distinct[finite].astype(np.float64), counts[finite]
+    marks = distinct[(100 * counts.cumsum()).searchsorted(counts.sum() * np.array(_PERCENTILES))].tolist()
     low, high = marks[1], marks[3]
     fences = (low - _FENCE * (high - low), high + _FENCE * (high - low)) if high > low else None
-    return Questions(dominant, fences, True), marks, suspected_codes(ordered)
+    return _Glance(Questions(dominant, fences, True), canonical(dominant), marks, suspected_codes(distinct, counts))
 
 
-def _figures(
-    rows: int, tally: ColumnTally, asked: Questions, marks: list[float | None], codes: list[float] | None
-) -> tuple[Any, ...]:
+def _figures(rows: int, tally: ColumnTally, glance: _Glance) -> tuple[Any, ...]:
+    asked, dominant, marks, codes = glance
     low, high = (tally.low, tally.high) if tally.low <= tally.high else (None, None)
-    dominant = (canonical_series(asked.dominant)[0], tally.dominant / rows) if len(asked.dominant) else (None, None)
+    share = None if dominant is None else tally.dominant / rows
     distinct, outliers = min(tally.distinct, rows - tally.missing), asked.fences and tally.outliers
     return (
         tally.missing / rows if rows else None,
         distinct,
         tally.complete,
-        *dominant,
+        dominant,
+        share,
         low,
         *marks,
         high,

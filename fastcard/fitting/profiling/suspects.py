@@ -1,6 +1,7 @@
 """Numbers that look like codes for "unknown" or "does not apply" rather than like amounts."""
 
 import re
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,8 @@ _MOST_CODES = 5
 _FEWEST_ROWS = 3
 
 
-def suspected_codes(ordered: NDArray[np.float64]) -> list[float]:
-    """From the sorted, finite values of a sample: a few repeated whole numbers at either end, apart from the rest."""
-    distinct, counts = np.unique(ordered, return_counts=True)
+def suspected_codes(distinct: NDArray[np.float64], counts: NDArray[np.intp]) -> list[float]:
+    """From a sample's finite values, in order: a few repeated whole numbers at either end, apart from the rest."""
     high = _apart(distinct, counts)
     values, counts = distinct[: len(distinct) - high], counts[: len(distinct) - high]
     low = _apart(-values[::-1], counts[::-1]) or _negative(values, counts)
@@ -26,7 +26,7 @@ def _apart(values: NDArray[np.float64], counts: NDArray[np.intp]) -> int:
         if (codes % 1).any() or counts[-size:].max() < _FEWEST_ROWS:
             continue
         nines = all(_NINES.fullmatch(f"{code:.0f}") for code in codes)
-        heaped = counts[-size:].max() >= 5 * np.median(counts[:-size][-5:])
+        heaped = counts[-size:].max() >= 5 * median(counts[:-size][-5:].tolist())
         gap, span, step = codes[0] - rest[-1], rest[-1] - rest[0], np.diff(rest[-6:]).max()
         if (gap > span and (nines or (heaped and size == 1))) or (nines and heaped and gap > 3 * step):
             return size

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.data.source import Block
-from fastcard.data.values.floats import floats
+from fastcard.data.values.floats import NATIVE, floats
 
 MOST_ROW_HASHES = 2**23
 """Past this many rows, duplicates are counted among a share of them that is chosen by hash."""
@@ -22,8 +22,8 @@ _TOP = 2**64 - 1
 class Questions(NamedTuple):
     """What the sample suggests about a column, for every row to answer."""
 
-    dominant: pl.Series
-    """One value, or none."""
+    dominant: Any
+    """A number, a Series of any other one value, or None."""
     fences: tuple[float, float] | None
     numeric: bool
 
@@ -61,7 +61,10 @@ class ColumnTally:
 
 
 def _distinct(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    ordered = np.sort(hashes)
+    return _unrepeated(np.sort(hashes))
+
+
+def _unrepeated(ordered: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
@@ -80,16 +83,33 @@ def tally_block(
 
 
 def _tally(values: pl.Series, asked: Questions, most: int) -> ColumnTally:
-    present = values.drop_nulls()
-    low, high, outliers = np.inf, -np.inf, 0
+    low, high, outliers, same = np.inf, -np.inf, 0, 0
+    present = values.drop_nulls() if values.has_nulls() else values
+    missing = len(values) - len(present)
     if asked.numeric and len(present):
-        numbers = floats(present)
-        low, high = numbers.min(), numbers.max()
+        ordered = in_order(present)
+        low, high = ordered[0], ordered[-1]
         if asked.fences is not None:
-            outliers = int(np.count_nonzero((numbers < asked.fences[0]) | (numbers > asked.fences[1])))
-    same: Any = (present == asked.dominant).sum() if len(asked.dominant) and len(present) else 0
-    hashes = _distinct(present.hash().to_numpy())
-    return ColumnTally(len(values) - len(present), int(same), outliers, float(low), float(high), hashes, most)
+            below, above = asked.fences
+            outliers = int(
+                np.count_nonzero(ordered < np.float64(below)) + np.count_nonzero(ordered > np.float64(above))
+            )
+        if asked.dominant is not None:
+            same = int(np.count_nonzero(ordered == asked.dominant))
+        present = pl.Series(_unrepeated(ordered))
+    elif asked.dominant is not None and len(present):
+        same = int((present == asked.dominant).sum())
+    hashes = present.hash().to_numpy()
+    if asked.numeric and len(hashes) > 2 * most:
+        # These are distinct already, so the least `most` are surely under twice their expected limit.
+        hashes = hashes[hashes < np.uint64(_TOP // len(hashes) * 2 * most)]
+    return ColumnTally(missing, same, outliers, float(low), float(high), _distinct(hashes), most)
+
+
+def in_order(numbers: pl.Series) -> NDArray[Any]:
+    """Whole numbers keep their own type, in which IDs past 2^53 stay apart."""
+    values = numbers.to_numpy() if type(numbers.dtype) in NATIVE else floats(numbers)
+    return np.sort(values, kind="stable" if values.itemsize == 1 else None)  # bytes are quickest by radix
 
 
 def duplicate_rows(hashes: list[NDArray[np.uint64]], share: float) -> int:

@@ -154,7 +154,7 @@ def _spreads(
     scores: list[NDArray[Any]], kind: NDArray[np.uint8], weight: Floats, tables: list[ScoreCounts], difference: float
 ) -> Floats:
     one, two = (
-        np.array(placements(counts))[kind, counts.score.searchsorted(score)]
+        np.array(placements(counts.goods, counts.bads))[kind, counts.score.searchsorted(score)]
         for counts, score in zip(tables, scores, strict=True)
     )
     deviation = one - two - difference

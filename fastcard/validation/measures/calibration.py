@@ -47,6 +47,16 @@ def _effective_rows(goods: Floats, bads: Floats, goods_squared: Floats, bads_squ
     return ratio(goods + bads, (1 - pd) * of_bad + pd * of_good)
 
 
+def _by_band(counts: ScoreCounts, banded: Bands) -> tuple[Floats, ...]:
+    """Rows, weight, effective rows, and the predicted and observed bad rates."""
+    columns = (counts.rows, counts.weight, counts.weight * pd_of(counts), *counts.known)
+    rows, weight, expected, goods, bads, *squares = banded.sums(
+        counts, *columns, counts.goods_squared, counts.bads_squared
+    )
+    predicted, observed = ratio(expected, weight).clip(0, 1), ratio(bads, weight).clip(0, 1)
+    return rows, weight, _effective_rows(goods, bads, squares[0], squares[1], predicted), predicted, observed
+
+
 @checked
 def calibration(counts: ScoreCounts, bands: BandChoice = 10) -> pl.DataFrame:
     """Predicted against observed bad rate by band, riskiest first, with the tests for a rating grade.
@@ -57,12 +67,7 @@ def calibration(counts: ScoreCounts, bands: BandChoice = 10) -> pl.DataFrame:
     from scipy.special import betainc, betaincinv
 
     banded = Bands.of(counts, bands)
-    columns = (counts.rows, counts.weight, counts.weight * pd_of(counts), *counts.known)
-    rows, weight, expected, goods, bads, *squares = banded.sums(
-        counts, *columns, counts.goods_squared, counts.bads_squared
-    )
-    predicted, observed = ratio(expected, weight).clip(0, 1), ratio(bads, weight).clip(0, 1)
-    size = _effective_rows(goods, bads, squares[0], squares[1], predicted)
+    rows, weight, size, predicted, observed = _by_band(counts, banded)
     defaults, others = size * observed, size * (1 - observed)
     return frame(
         **banded.columns(),
@@ -96,16 +101,16 @@ def hosmer_lemeshow(counts: ScoreCounts, bands: BandChoice = 10, *, holdout: boo
     """
     from scipy.special import chdtrc
 
-    table = calibration(counts, bands).filter(pl.col("rows") > 0)
+    rows, _, *figures = _by_band(counts, Bands.of(counts, bands))
     if not len(counts) or not counts.has_outcomes:
         return HosmerLemeshow(not_defined=counts.not_defined)
-    size, predicted, observed = (table[name].to_numpy() for name in ("effective_rows", "predicted", "observed"))
-    df = len(table) - (0 if holdout else 2)
+    size, predicted, observed = (values[rows > 0] for values in figures)
+    df = len(size) - (0 if holdout else 2)
     if df < 1:
         return HosmerLemeshow(not_defined="it needs at least 3 bands with rows")
     if ((predicted == 0) | (predicted == 1)).any():
         return HosmerLemeshow(not_defined="a band's pd is exactly 0 or 1")
-    if min((size * predicted).sum(), (size * (1 - predicted)).sum()) < len(table):
+    if min((size * predicted).sum(), (size * (1 - predicted)).sum()) < len(size):
         return HosmerLemeshow(not_defined="there are too few rows: under one bad, or one good, is expected per band")
     statistic = float((size * (observed - predicted) ** 2 / (predicted * (1 - predicted))).sum())
     return HosmerLemeshow(statistic, df, float(chdtrc(df, statistic)))

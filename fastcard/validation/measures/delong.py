@@ -49,42 +49,48 @@ def quantile(level: float) -> float:
     return -NormalDist().inv_cdf((1 - level) / 2)
 
 
-def placements(counts: ScoreCounts) -> tuple[Floats, Floats]:
-    """Per score: that of a good, and that of a bad."""
-    goods, bads = counts.goods / counts.goods.sum(), counts.bads / counts.bads.sum()
-    return bads.cumsum() - bads / 2, 1 - (goods.cumsum() - goods / 2)
+def placements(goods: Floats, bads: Floats) -> tuple[Floats, Floats]:
+    """Per score, riskiest first: that of a good, and that of a bad."""
+    goods, bads = goods / goods.sum(axis=0), bads / bads.sum(axis=0)
+    return bads.cumsum(axis=0) - bads / 2, 1 - (goods.cumsum(axis=0) - goods / 2)
 
 
 def spread(deviation: Floats, weight: Floats, squared: Floats) -> Floats:
     """For one class: the sums of (weight * deviation)^2, of the weights, and of their squares. They add up."""
-    return np.array([(squared * deviation**2).sum(), weight.sum(), squared.sum()])
+    return np.array([(squared * deviation**2).sum(axis=0), weight.sum(axis=0), squared.sum(axis=0)])
 
 
 def _std_error(*spreads: Floats) -> tuple[float, None] | tuple[None, str]:
     """From each class's `spread`. Otherwise, why there is none."""
     variance = 0.0
-    for deviations, weight, squared in spreads:
+    for deviations, weight, squared in map(np.ndarray.tolist, spreads):
         spare = weight**2 - squared  # n (n - 1) for weights of 1
         if spare <= ROUNDING * squared:
             return None, "a standard error needs at least 2 goods and 2 bads"
-        variance += float(deviations / spare)
+        variance += deviations / spare
     return (math.sqrt(variance), None) if variance > ROUNDING**2 else (None, "the ranks show no variation")
 
 
 @checked
 def auc_interval(counts: ScoreCounts, *, level: float = 0.95) -> AucInterval:
     """AUC with DeLong's standard error and a normal interval, held within 0 and 1."""
-    reach, area = quantile(level), auc(counts)
-    if area is None:
+    quantile(level)
+    if (area := auc(counts)) is None:
         return AucInterval(None, level, not_defined=counts.not_defined)
-    of_good, of_bad = placements(counts)
-    error, why = _std_error(
-        spread(of_good - area, counts.goods, counts.goods_squared),
-        spread(of_bad - area, counts.bads, counts.bads_squared),
-    )
-    if error is None:
-        return AucInterval(area, level, not_defined=why)
-    return AucInterval(area, level, error, max(0.0, area - reach * error), min(1.0, area + reach * error))
+    weights, squared = np.array([[counts.goods, counts.bads], [counts.goods_squared, counts.bads_squared]])[..., None]
+    return interval_of_each(np.array([area]), weights, squared, level)[0]
+
+
+def interval_of_each(areas: Floats, weights: Floats, squared: Floats, level: float = 0.95) -> list[AucInterval]:
+    """From each sample's AUC, and sums of (goods and bads, scores, samples)."""
+    reach, intervals = quantile(level), []
+    classes = zip(placements(weights[0], weights[1]), weights, squared, strict=True)
+    spreads = (spread(placed - areas, weight, squares).T for placed, weight, squares in classes)
+    for area, *own in zip(areas.tolist(), *spreads, strict=True):
+        error, why = _std_error(*own)
+        low, high = (None, None) if error is None else (max(0.0, area - reach * error), min(1.0, area + reach * error))
+        intervals.append(AucInterval(area, level, error, low, high, why))
+    return intervals
 
 
 def _row_placements(bad: Flags, risk: NDArray[Any], weight: Floats | None) -> tuple[float, Floats]:
@@ -93,7 +99,7 @@ def _row_placements(bad: Flags, risk: NDArray[Any], weight: Floats | None) -> tu
     entry = len(counts) - 1 - rank
     area = auc(counts)
     assert area is not None
-    return area, np.column_stack(placements(counts)).ravel().take(2 * entry + bad)
+    return area, np.column_stack(placements(counts.goods, counts.bads)).ravel().take(2 * entry + bad)
 
 
 @checked

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import msgspec
 import numpy as np
@@ -57,7 +57,7 @@ def _aligned(expected: PerBin, actual: PerBin) -> tuple[list[Any] | None, Floats
     return keys, before, after
 
 
-def _terms(expected: Floats, actual: Floats, empty_expected: float, empty_actual: float | Floats) -> Floats:
+def _terms(expected: Floats, actual: Floats, empty_expected: float | Floats, empty_actual: float | Floats) -> Floats:
     """Each bin's part of the PSI. An empty side takes a small share, but never more than the other side has."""
     before = np.where(expected > 0, expected, np.minimum(empty_expected, actual))
     after = np.where(actual > 0, actual, np.minimum(empty_actual, expected))
@@ -66,7 +66,7 @@ def _terms(expected: Floats, actual: Floats, empty_expected: float, empty_actual
 
 
 def _shares(expected: Floats, actual: Floats) -> tuple[Floats, Floats]:
-    return ratio(expected, expected.sum()), ratio(actual, actual.sum(axis=-1, keepdims=True))
+    return ratio(expected, expected.sum(axis=-1, keepdims=True)), ratio(actual, actual.sum(axis=-1, keepdims=True))
 
 
 def psi_terms(expected: Floats, actual: Floats) -> Floats:
@@ -75,38 +75,39 @@ def psi_terms(expected: Floats, actual: Floats) -> Floats:
 
 
 def verdicts(
-    expected: Floats, actual: Floats, old_size: float, new_sizes: Floats, significance: float = SIGNIFICANCE
+    expected: Floats, actual: Floats, old_size: float | Floats, new_sizes: Floats, significance: float = SIGNIFICANCE
 ) -> dict[str, list[Any]]:
-    """The fields of a `Stability`, bar the table, for each line of `actual`.
+    """The fields of a `Stability`, bar the table, for each line of `actual`. `expected` has one line, or as many.
 
     With no real shift, PSI is about (1/n + 1/m) times a chi-square with one degree of freedom fewer than bins.
     """
     from scipy.special import chdtrc, chdtri, rel_entr
 
     small = np.minimum(old_size, new_sizes) < FEWEST_ROWS * (1 - ROUNDING)
-    (before, after), old, new = _shares(expected, actual), max(old_size, 1), np.maximum(new_sizes, 1)[:, None]
+    before, after = _shares(expected, actual)
+    old, new = (np.maximum(size, 1)[..., None] for size in (old_size, new_sizes))
     pooled = (before * old + after * new) / (old + new)
-    df, noise = np.count_nonzero(pooled, axis=1) - 1, 1 / old + 1 / new[:, 0]
+    df, noise = np.count_nonzero(pooled, axis=1) - 1, (1 / old + 1 / new)[:, 0]
     adjusted = np.maximum(0.0, _terms(before, after, 0.5 / old, 0.5 / new).sum(axis=1) - df * noise)
     g_statistic = 2 * (old * rel_entr(before, pooled) + new * rel_entr(after, pooled)).sum(axis=1)
     p_value = np.where(df > 0, chdtrc(np.maximum(df, 1), np.maximum(0.0, g_statistic)), 1.0)
-    by_chance = np.where(df > 0, noise * chdtri(np.maximum(df, 1), SIGNIFICANCE), 0.0)
+    by_chance = noise * np.append(0.0, chdtri(np.arange(1, actual.shape[1]), SIGNIFICANCE))[np.maximum(df, 0)]
     cases = {
-        "there are no expected rows": np.full(len(actual), not expected.any()),
+        "there are no expected rows": ~expected.any(axis=-1),
         "there are no actual rows": ~actual.any(axis=1),
         f"a status needs at least {FEWEST_ROWS} rows on each side": small,
         "there are too few rows to tell a shift from chance": (p_value >= significance)
         & ((adjusted >= WATCH) | (by_chance >= ACT)),
     }
-    why = np.select(list(cases.values()), list(cases), "")
-    empty = ~(actual.any(axis=1) & expected.any())
-    status = np.select([adjusted >= ACT, adjusted >= WATCH], ["act", "watch"], "stable")
+    first_case = np.array(np.broadcast_arrays(*cases.values(), True)).argmax(axis=0)
+    why, empty, sound = np.array([*cases, None])[first_case], first_case < 2, first_case == len(cases)
+    status = np.array(get_args(Status), object)[np.digitize(adjusted, (WATCH, ACT))]
     unknown = {
-        "psi": (psi_terms(expected, actual).sum(axis=1), empty),
+        "psi": (_terms(before, after, EMPTY_SHARE, EMPTY_SHARE).sum(axis=1), empty),
         "adjusted": (adjusted, small | empty),
         "p_value": (p_value, small | empty),
-        "status": (status, why != ""),
-        "not_defined": (why, why == ""),
+        "status": (status, ~sound),
+        "not_defined": (why, sound),
     }
     return {name: np.where(hidden, np.array(None), values).tolist() for name, (values, hidden) in unknown.items()}
 
@@ -205,12 +206,13 @@ def score_stability(
         raise DataError("One table holds scores and the other risks. Build both in the same way.")
     sides = _with_missing(expected, "expected", directions[0]), _with_missing(actual, "actual", directions[0])
     banded = stability_bands(sides[0][0], sides[1][0], bands)
-    bins = frame(**banded.columns())
-    if any(missing for _, missing in sides):
-        bins = pl.concat([bins, bins.clear(1)])
-    before, after = (np.append(banded.sums(side, side.weight)[0], missing)[: len(bins)] for side, missing in sides)
+    bins: dict[str, Any] = banded.columns()
+    if extra := any(missing for _, missing in sides):
+        bins = {name: pl.Series(values).extend_constant(None, 1) for name, values in bins.items()}
+    size = len(banded) + extra
+    before, after = (np.append(banded.sums(side, side.weight)[0], missing)[:size] for side, missing in sides)
     old_size, new_size = (side.effective_rows + missing for side, missing in sides)
-    return _stability(bins.to_dict(), before, after, (old_size, new_size))
+    return _stability(bins, before, after, (old_size, new_size))
 
 
 def psi_of_samples(expected: ArrayLike, actual: ArrayLike, bands: BandChoice = 10) -> float | None:

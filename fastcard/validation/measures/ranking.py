@@ -21,6 +21,12 @@ Result = TypeVar("Result")
 ROUNDING = 1e-12  # shares that differ by less are equal, so that rescaled weights make the same choices
 
 
+def _running_share(weights: Floats) -> Floats:
+    running = weights[::-1].cumsum(axis=0)
+    shares: Floats = running / running[-1]
+    return shares
+
+
 def _along_path(
     measure: Callable[[Floats, Floats], Result],
     bad: ArrayLike | ScoreCounts,
@@ -32,8 +38,7 @@ def _along_path(
         require(risk is None and weight is None, "A ScoreCounts already holds the scores and weights. Pass it alone.")
         if bad.not_defined:
             return None
-        goods, bads = bad.goods[::-1].cumsum(), bad.bads[::-1].cumsum()
-        return [measure(goods / goods[-1], bads / bads[-1])]
+        return [measure(_running_share(bad.goods), _running_share(bad.bads))]
     require(bad is not None and risk is not None, "Give `bad` and `risk` (higher is riskier), or one ScoreCounts.")
     assert risk is not None
     sample = Sample.of(bad, weight, risk=risk)
@@ -66,14 +71,14 @@ def _along_path(
     return map_in_order(stretch, values)
 
 
-def _area(goods: Floats, bads: Floats) -> tuple[float, float, float]:
-    area = (goods[0] * bads[0] + ((goods[1:] + goods[:-1]) * (bads[1:] - bads[:-1])).sum()) / 2
+def _area(goods: Floats, bads: Floats) -> tuple[Floats, Floats, Floats]:
+    area = (goods[0] * bads[0] + ((goods[1:] + goods[:-1]) * (bads[1:] - bads[:-1])).sum(axis=0)) / 2
     return area, goods[-1], bads[-1]
 
 
-def _gaps(goods: Floats, bads: Floats) -> tuple[float, float, float]:
+def _gaps(goods: Floats, bads: Floats) -> tuple[Floats, Floats, Floats]:
     gap = goods - bads
-    return gap.max(), gap.min(), gap[-1]
+    return gap.max(axis=0), gap.min(axis=0), gap[-1]
 
 
 def _before(steps: Floats) -> Floats:
@@ -106,5 +111,15 @@ def ks(bad: ArrayLike | ScoreCounts, risk: ArrayLike | None = None, weight: Arra
         return None
     highest, lowest, final = np.array(stretches).T
     start = _before(final)
-    forwards, backwards = float((start + highest).max()), float((start + lowest).min())
+    return _wider(float((start + highest).max()), float((start + lowest).min()))
+
+
+def _wider(forwards: float, backwards: float) -> float:
     return min(1.0, max(0.0, forwards)) if forwards >= -backwards - ROUNDING else max(-1.0, backwards)
+
+
+def auc_and_ks_of_each(goods: Floats, bads: Floats) -> tuple[Floats, list[float]]:
+    """From weights of (scores, samples), riskiest first. Every sample must have both classes."""
+    path = _running_share(goods), _running_share(bads)
+    highest, lowest, _ = _gaps(*path)
+    return np.minimum(1.0, _area(*path)[0]), list(map(_wider, highest.tolist(), lowest.tolist()))

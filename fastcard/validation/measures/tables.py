@@ -16,12 +16,12 @@ def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
 
 
 def defined(value: float | Floats) -> float | None:
-    return None if np.isnan(value) else float(value)
+    return None if value != value else float(value)
 
 
 def frame(**columns: NDArray[Any] | pl.Series) -> pl.DataFrame:
     return pl.DataFrame(
-        {name: v if isinstance(v, pl.Series) else pl.Series(v, nan_to_null=True) for name, v in columns.items()}
+        [v.alias(k) if isinstance(v, pl.Series) else pl.Series(k, v, nan_to_null=True) for k, v in columns.items()]
     )
 
 

@@ -55,8 +55,12 @@ class Periods:
         low, high = int(days.min()), int(days.max())  # type: ignore[arg-type]
         if low + _EPOCH < 1 or high + _EPOCH > datetime.date.max.toordinal():
             raise DataError(f"The column {self.time!r} has dates outside the years 1 to 9999. Correct or empty them.")
-        offsets = (days.fill_null(low - 1).to_numpy() - np.int32(low - 1)).astype(np.intp)
-        present = np.flatnonzero(np.bincount(offsets))
+        offsets = np.subtract(
+            (days.fill_null(low - 1) if days.has_nulls() else days).to_numpy(), low - 1, dtype=np.intp
+        )
+        occurs = np.zeros(high - low + 2, np.bool_)
+        occurs[offsets] = True
+        present = np.flatnonzero(occurs)
         keys, places = np.unique(np.where(present, self._start(present + low - 1) + _EPOCH, 0), return_inverse=True)
         self.check(len(keys))
         table = np.zeros(present[-1] + 1, np.uint16)

@@ -21,7 +21,7 @@ from fastcard.data.statuses import MOST_STATUSES, number, status
 from fastcard.data.table import Data, open_table
 from fastcard.data.values.canonical import canonical_series
 from fastcard.data.values.categories import CategoryMap
-from fastcard.data.values.floats import floats
+from fastcard.data.values.floats import NATIVE, floats
 from fastcard.data.values.readings import Date, Number, Reading
 from fastcard.data.values.typed import naming_faults, typed_columns
 from fastcard.errors import DataError, require
@@ -178,6 +178,10 @@ def _status_counts(frame: pl.LazyFrame, target: str) -> Counter[str | None]:
 
 def _coded(values: pl.Series) -> tuple[list[str | None], NDArray[Any]]:
     """The texts of a block's target, and each row's place among them. Each text is then judged once."""
+    if values.dtype.is_integer() and type(values.dtype) in NATIVE and not values.has_nulls():
+        flags = values.to_numpy()
+        if flags.min(initial=0) == 0 and flags.max(initial=1) == 1:
+            return ["0", "1"], flags.astype(np.uint8)
     places: dict[str | None, int] = {}
     codes = CategoryMap([], np.empty(0, np.uint8), lambda text: places.setdefault(text, len(places)) % CODES)(values)
     if len(places) <= CODES:
@@ -193,8 +197,11 @@ def _label(
 ) -> tuple[NDArray[np.uint8], Counter[str | None]]:
     texts, codes = _coded(values.alias(outcome.target))
     names, counts = [status(text) for text in texts], Counter[str | None]()
-    for name, rows in zip(names, np.bincount(codes[counted], minlength=len(names)).tolist(), strict=True):
-        counts[name] += rows
+    kept = codes[counted]
+    # For the usual handful of statuses, comparing bytes is many times quicker than `bincount`.
+    sizes = [np.count_nonzero(kept == code) for code in range(len(names))]
+    for name, rows in zip(names, sizes, strict=True):
+        counts[name] += int(rows)
     kinds = {name: {"good": GOOD_ROW, "bad": BAD_ROW}.get(role, OPEN_ROW) for name, role, _ in outcome.summary(counts)}
     return np.array([kinds[name] for name in names], np.uint8).take(codes, mode="wrap"), +counts
 

@@ -50,7 +50,8 @@ class SlotCounter:
                 for index, feature, slots in zip(features, part.segment.features, part.slots, strict=True)
             }
             own_line, weights = line[part.rows], [None if values is None else values[part.rows] for values in measures]
-            sizes = {index: self._rules[index][0] + 2 for index in features}
+            # The last two places are mostly empty, and without them more features fit in a bundle.
+            sizes = {index: int(own.max(initial=0)) + 1 for index, own in places.items()}
             for bundle in _bundles(sizes, lines):
                 shape = (lines, *(sizes[index] for index in bundle))
                 joint: NDArray[Any] = own_line.astype(np.uint16 if math.prod(shape) <= 2**16 else np.uint32)
@@ -61,7 +62,7 @@ class SlotCounter:
                     cells = np.bincount(joint, values, math.prod(shape))
                     for index in bundle:
                         cells = cells.reshape(lines, sizes[index], -1)
-                        measure[:, self._starts[index] : self._starts[index + 1]] = np.einsum("abc->ab", cells)
+                        measure[:, self._starts[index] :][:, : sizes[index]] = np.einsum("abc->ab", cells)
                         cells = np.einsum("abc->ac", cells)
         return counts
 

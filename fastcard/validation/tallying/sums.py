@@ -32,6 +32,8 @@ class Sums:
 
 
 def _merged(keys: Integers, values: Floats, more_keys: Integers, more_values: Floats) -> tuple[Integers, Floats]:
+    if np.array_equal(keys, more_keys):
+        return keys, values + more_values
     joined = np.concatenate([keys, more_keys])
     order = joined.argsort(kind="stable")
     joined = joined.take(order)

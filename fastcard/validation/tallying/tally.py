@@ -1,5 +1,6 @@
 """The one pass behind evaluation, monitoring and decisions: scores and slots, by group, segment and outcome."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,10 +32,11 @@ MOST_SEGMENTS = 256
 _GROUP_SHIFT = 41
 """A score's key holds, from the top: the group, the segment (8 bits), the ticks (31) and the row's kind (2)."""
 _SEGMENT_SHIFT = 33
+_STACK_CELLS = 2**17
 
 
 @dataclass(frozen=True)
-class _Oddities:
+class Oddities:
     """Values with no bin, and values out of range."""
 
     unseen_rows: int
@@ -44,13 +46,31 @@ class _Oddities:
     strays: Counter[tuple[int, int]]
     """By group key and segment, the weight of rows that only the fallback put in the segment."""
 
-    def __add__(self, other: "_Oddities") -> "_Oddities":
+    @classmethod
+    def of(cls, scorer: Scorer, frame: pl.DataFrame, placed: Placed, strays: Counter[tuple[int, int]]) -> "Oddities":
+        unseen = scorer.unseen_values(frame, placed)
+        return cls(
+            int(np.count_nonzero(placed.unseen)),
+            Counter({name: values.total() for name, values in unseen.items()}),
+            {name: _first_values(values) for name, values in unseen.items()},
+            scorer.range_check.count(frame) if scorer.card.ranges else None,
+            strays,
+        )
+
+    def refuse(self, card: Scorecard, check_ranges: bool) -> None:
+        """Refuse what scoring would."""
+        if card.fallback == "error":
+            refuse_unseen(self.unseen, self.unseen_by_column)
+        if check_ranges and self.ranges is not None:
+            card.scorer.range_check.refuse(self.ranges)
+
+    def __add__(self, other: "Oddities") -> "Oddities":
         unseen = self.unseen | {
             name: _first_values(self.unseen.get(name, Counter()) + values) for name, values in other.unseen.items()
         }
         ranges = self.ranges and other.ranges and self.ranges.joined(other.ranges)
         by_column = self.unseen_by_column + other.unseen_by_column
-        return _Oddities(self.unseen_rows + other.unseen_rows, by_column, unseen, ranges, self.strays + other.strays)
+        return Oddities(self.unseen_rows + other.unseen_rows, by_column, unseen, ranges, self.strays + other.strays)
 
 
 def _first_values(values: Counter[str | None]) -> Counter[str | None]:
@@ -73,13 +93,13 @@ class FeatureSlots(NamedTuple):
 
 class Tally:
     def __init__(
-        self, card: Scorecard, census: Census, scores: Sums, slots: Sums, oddities: _Oddities, parter: Parter | None
+        self, card: Scorecard, census: Census, scores: Sums, slots: Sums, oddities: Oddities, parter: Parter | None
     ) -> None:
         self.card, self.census, self._slots, self._oddities = card, census, slots, oddities
         self._keys, sums = scores.total()
         self._sums = np.broadcast_to(sums, (3, len(self._keys)))
         self.groups = np.unique(self._keys >> _GROUP_SHIFT)
-        self.labels = [parter and parter.label(key) for key in self.groups.tolist()]
+        self.labels = [parter.label(key) if parter else None for key in self.groups.tolist()]
         self.unseen_rows, self.ranges = oddities.unseen_rows, oddities.ranges
 
     def counts(self, *, group: int | None = None, segment: int | None = None, outcomes: bool = True) -> ScoreCounts:
@@ -92,12 +112,28 @@ class Tally:
             wanted = (keys & 3 != OPEN_ROW) & (self.census.no_outcomes is None) if outcomes else True
             wanted &= segment is None or (keys >> _SEGMENT_SHIFT) & 255 == segment
             keys, sums = keys[wanted], sums[:, wanted]
-        ticks, place = np.unique((keys >> 2) % 2**31 - MOST_TICKS, return_inverse=True)
+        ticks, place = np.unique(_ticks(keys), return_inverse=True)
         cell = 2 * place + (keys & 1 if outcomes else 0)
         rows, weight, squared = (np.bincount(cell, line, 2 * len(ticks)).reshape(-1, 2).T for line in sums)
         score = self.card.scaling.from_ticks(ticks)
         columns = (rows[GOOD_ROW] + rows[BAD_ROW], rows[BAD_ROW], *weight, *squared, self.card.pd(score))
         return ScoreCounts(score, *columns, has_outcomes=outcomes and self.census.no_outcomes is None)  # type: ignore[misc, arg-type]
+
+    def stacks(self) -> Iterator[tuple[int, Floats, Floats]]:
+        """A few groups at a time: the first's place, their scores, and sums of (measures, kinds, scores, groups).
+
+        The measures are rows, weights and squared weights. Rows are all open if no outcomes were used.
+        """
+        ticks, place = np.unique(_ticks(self._keys), return_inverse=True)
+        score, group = self.card.scaling.from_ticks(ticks), self.groups.searchsorted(self._keys >> _GROUP_SHIFT)
+        kind = self._keys & 3 if self.census.no_outcomes is None else OPEN_ROW
+        cell, step = kind * len(ticks) + place, max(1, _STACK_CELLS // max(len(ticks), 1))
+        for first in range(0, len(self.groups), step):
+            own = slice(*group.searchsorted([first, first + step]))
+            shape = len(KINDS), len(ticks), min(step, len(self.groups) - first)
+            cells = cell[own] * shape[2] + group[own] - first
+            sums = [np.bincount(cells, line[own], math.prod(shape)).reshape(shape) for line in self._sums]
+            yield first, score, np.array(sums, np.float64)
 
     def segment_sums(self) -> Floats:
         """Rows, weights and squared weights: (3, groups, segments)."""
@@ -133,12 +169,12 @@ class Tally:
         return pl.DataFrame(lines, UNSEEN, orient="row")
 
     def checked(self, check_ranges: bool) -> "Tally":
-        """Refuse what scoring would."""
-        if self.card.fallback == "error":
-            refuse_unseen(self._oddities.unseen, self._oddities.unseen_by_column)
-        if check_ranges and self.ranges is not None:
-            self.card.scorer.range_check.refuse(self.ranges)
+        self._oddities.refuse(self.card, check_ranges)
         return self
+
+
+def _ticks(keys: Integers) -> Integers:
+    return (keys >> 2) % 2**31 - MOST_TICKS
 
 
 def _shown(text: str | None) -> str:
@@ -158,7 +194,7 @@ def tally(card: Scorecard, rows: Rows, grouping: Grouping | None = None, *, slot
 
 def _count(
     kept: Kept, scorer: Scorer, counter: SlotCounter | None, parter: Parter | None, by_kind: bool
-) -> tuple[Sums, Sums, _Oddities]:
+) -> tuple[Sums, Sums, Oddities]:
     frame, placed = kept.frame, scorer.place(kept.frame)
     groups, group = np.zeros(1, np.int64), np.zeros(frame.height, np.uint16)
     if parter is not None:
@@ -169,16 +205,10 @@ def _count(
         measures = [None, kept.weight] if by_kind and kept.weight is not None else [kept.weight]
         counts = counter(frame, placed, group * 2 + kept.kind if by_kind else group, len(groups) * kinds, measures)
         lines = ((groups[:, None] << _GROUP_SHIFT) + (np.arange(kinds) << 32)).reshape(-1, 1)
-        present = counts[0] > 0
-        slots = Sums.of((lines + np.arange(counts.shape[2]))[present], counts[:, present])
-    unseen = scorer.unseen_values(frame, placed)
-    oddities = _Oddities(
-        int(np.count_nonzero(placed.unseen)),
-        Counter({name: values.total() for name, values in unseen.items()}),
-        {name: _first_values(values) for name, values in unseen.items()},
-        scorer.range_check.count(frame) if scorer.card.ranges else None,
-        _strays(scorer.card, placed, kept.weight, groups, group),
-    )
+        present = counts[0].any(axis=1)
+        keys = (lines[present] + np.arange(counts.shape[2])).ravel()
+        slots = Sums.of(keys, counts[:, present].reshape(len(measures), -1))
+    oddities = Oddities.of(scorer, frame, placed, _strays(scorer.card, placed, kept.weight, groups, group))
     return _score_sums(kept, placed, groups, group), slots, oddities
 
 
@@ -206,7 +236,7 @@ def _score_sums(kept: Kept, placed: Placed, groups: Integers, group: NDArray[np.
     cell += kept.kind
     cell -= low * shape[3]
     weights = [None] if kept.weight is None else [None, kept.weight, kept.weight * kept.weight]
-    if np.prod(shape) <= 4 * len(cell):
+    if math.prod(shape) <= 4 * len(cell):
         sums = np.array([np.bincount(cell, weight) for weight in weights], np.float64)
         cells = np.flatnonzero(sums[0])
         sums = sums[:, cells]

@@ -62,6 +62,13 @@ def test_spelling_order_and_repeated_rows_change_nothing(month, tmp_path):
     assert statuses(rows) == statuses(tmp_path / "history.csv") == dict(zip(HISTORIES, EXPECTED, strict=True))
 
 
+def test_a_long_window_needs_every_month():
+    absent = [0, 63, 64, 127, 128, 129, 130]
+    rows = [(gap, month, 0) for gap in absent for month in range(-1, 132) if month != gap]
+    frame = pl.DataFrame(rows, ["id", "month", "dpd"], orient="row").with_columns(opened=-1)
+    assert statuses(frame, window=130, opened="opened") == dict.fromkeys(absent, "gaps") | {130: "good"}
+
+
 def test_an_indeterminate_band():
     assert statuses(history(), indeterminate_from=60) == statuses(history()) | {"late": "indeterminate"}
 

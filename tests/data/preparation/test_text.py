@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 import fastcard as fc
 from fastcard.errors import CardError, DataError
@@ -33,6 +34,16 @@ def test_topics_recover_the_themes_of_new_rows(notes, topics):
     strongest = new.select(topics.features).to_numpy().argmax(axis=1)
     words = topics.table(words=4)["words"].to_list()
     assert all(set(words[topic]) == set(THEMES[theme]) for topic, theme in zip(strongest, new["theme"], strict=True))
+
+
+def test_weights_are_those_of_scikit_learn(notes, topics):
+    pattern = r"[\u4e00-\u9fff]|[a-z]{2,}"
+    reference = TfidfVectorizer(token_pattern=pattern, sublinear_tf=True, min_df=2, stop_words="english")
+    reference.fit(notes["note"].head(90))
+    assert list(topics.words) == reference.get_feature_names_out().tolist()
+    expected = reference.transform(notes["note"]) @ np.array(topics.loadings).T
+    shouted = notes.with_columns(pl.col("note").str.to_uppercase())
+    assert topics.transform(shouted).select(topics.features).to_numpy() == pytest.approx(expected)
 
 
 def test_a_row_depends_on_itself_alone(notes, topics):

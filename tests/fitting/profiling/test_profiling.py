@@ -116,4 +116,4 @@ def test_any_type_and_name_can_be_profiled_and_shown(rows):
 )
 def test_codes_are_suspected_and_ordinary_values_are_not(draw, codes):
     values = np.sort(np.append(draw(np.random.default_rng(0)), codes).astype(float))
-    assert suspected_codes(values) == sorted(set(codes))
+    assert suspected_codes(*np.unique(values, return_counts=True)) == sorted(set(codes))
