@@ -148,9 +148,10 @@ def _rewritten(path: Path, options: Raw, separator: str) -> Iterator[bytes]:
                 for row in islice(rows, 2000):
                     writer.writerow(row)
                     done += 1
-            except csv.Error as error:
+            except csv.Error:
                 raise DataError(
-                    f"Row {done + 1:,} of {path} has a quote that is not closed in place: {error}."
+                    f"Row {done + 1:,} of {path} has a quote that is not closed at the end of its value. "
+                    'A quote inside a quoted value is written twice (""), not after a backslash.'
                 ) from None
             if not block.tell():
                 return

@@ -16,7 +16,7 @@ HEAD_ROWS = 200
 TOTAL_WORDS = ("total", "subto", "sub-t", "grand", "sum", "avera")
 """How total lines start, for a quick first look."""
 
-_TOTAL = re.compile(r"(?:grand |sub-?)?totals?\b|(?:sum|average)\b", re.I)
+_TOTAL = re.compile(r"(?:(?:grand |sub-?)?totals?|sum|average)\b(?![-/.#]\w)", re.I)
 _FIGURE = re.compile(r"[-+($€£ ]*[.,]?\d[-\d.,/:' \u00a0]*(?:e[-+]?\d+)?[%)€ ]*", re.I)
 _UNIT = re.compile(r"-+|[%$€£]|\(\D+\)|\[\D+\]|USD|EUR|GBP|years|months|days|count|[ymd]+[-/][-/ymd]+", re.I)
 _CODE = re.compile(r"[A-Za-z]{1,3}\d*")
@@ -170,4 +170,5 @@ def _is_above_header(upper: Row, lower: Row, rest: Sequence[Row]) -> bool:
     if len(upper) < len(lower):
         return bool(figures)
     is_codes = len(titles) > 3 and all(map(_CODE.fullmatch, titles))
-    return len(figures) > 1 and len(names) >= len(titles) and (is_codes or len(titles) < len(names))
+    is_dated = any(map(_FIGURE.fullmatch, titles))
+    return len(figures) > 1 and len(names) >= len(titles) and (is_codes or is_dated or len(titles) < len(names))

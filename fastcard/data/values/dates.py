@@ -120,3 +120,9 @@ def looks_swapped(texts: Iterable[str], order: Order) -> bool:
     """Whether the order puts several years of dates all in January, as it would first days of the month, swapped."""
     dates = [parts for text in texts if needs_order(text) and (parts := parse_date(text, order))]
     return len({parts.year for parts in dates}) > 1 and {parts.month for parts in dates} == {1}
+
+
+def looks_year_first(texts: Iterable[str]) -> bool:
+    """Whether two-digit last parts run through the days of a month and no further, as in `15-12-31`."""
+    lasts = {int(found[4]) for bare in map(_bare, texts) if (found := _ORDERED.fullmatch(bare))}
+    return len(lasts) >= 28 and max(lasts) in range(28, 32) and min(lasts) > 0

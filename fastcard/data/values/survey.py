@@ -12,7 +12,7 @@ import polars as pl
 
 from fastcard.data.columns import column
 from fastcard.data.table import RawTable
-from fastcard.data.values.dates import CLOCK, looks_swapped, needs_order, shown_order
+from fastcard.data.values.dates import CLOCK, looks_swapped, looks_year_first, needs_order, shown_order
 from fastcard.data.values.nulls import NO_VALUE
 from fastcard.data.values.numbers import DOLLARS, EITHER_MARK, SPACES, UNITS, grammar, inexact, padded_numbers
 from fastcard.data.values.readings import Mark, Number, Order, Unit
@@ -99,14 +99,11 @@ class Survey:
         if thin and self.head.height == SAMPLE_ROWS:
             fillers = {name: self._spellings[name].filler for name in thin}
             texts = {name: column(name).cast(pl.String).str.strip_chars(SPACES) for name in thin}
-            firsts = [
-                text.filter(~text.is_in([*sorted(NO_VALUE), fillers[name][0]])).head(SAMPLE_ROWS).implode()
-                for name, text in texts.items()
-            ]
-            again = pl.all().explode().drop_nulls().head(SAMPLE_ROWS).implode()
-            found = self._probe.gather(methodcaller("select", firsts), methodcaller("select", again))
+            found = self._firsts(
+                text.filter(~text.is_in([*sorted(NO_VALUE), fillers[name][0]])) for name, text in texts.items()
+            )
             filled = {name: pl.repeat(*filler, dtype=pl.String, eager=True) for name, filler in fillers.items()}
-            self._spellings |= _spellings({name: pl.concat([filled[name], found[name][0]]) for name in thin})
+            self._spellings |= _spellings({name: pl.concat([filled[name], found[name]]) for name in thin})
             self._deepened.update(thin)
         return {name: self._spellings[name] for name in names}
 
@@ -125,6 +122,10 @@ class Survey:
             return mark
         if self._from_text and len(self._file_marks) == 1:
             return next(iter(self._file_marks))
+        if not own.either and self._separator in (";", "\t", "|") and name in self._later_marked:
+            own = self._later_marked[name]
+            if len(marks := _marks([own]) or _marks(self._later_marked.values())) == 1:
+                return marks.pop()
         # Semicolons go with decimal commas often enough, and commas seldom enough, to cast doubt on the other mark.
         doubted = {";": ".", ",": ","}.get(self._separator or "")
         open_comma = trained is None and self._separator in ("\t", "|") and "," in (own.either or "")
@@ -140,6 +141,11 @@ class Survey:
         if order := self._options.date_order or (trained if trained == "ymd" else None):
             return order
         texts = [text for text, _ in self.spellings([name])[name].others]
+        if not trained and looks_year_first(texts):
+            raise DataError(
+                f"{texts[0]!r} in the column {name!r} may start or end with its year. "
+                "Give date_order='ymd', date_order='dmy' or date_order='mdy'."
+            )
         if order := shown_order(texts):
             return order
         open_dates = [text for text in texts if needs_order(text)]
@@ -159,8 +165,24 @@ class Survey:
 
     @cached_property
     def _file_marks(self) -> set[Mark]:
-        columns = self.spellings(self._texts).values()
-        return {found.mark for found in columns if found.mark and 2 * found.numbers > found.values}
+        return _marks(self.spellings(self._texts).values())
+
+    @cached_property
+    def _later_marked(self) -> dict[str, Spelling]:
+        """The first values with a mark in columns that start with whole numbers, as amounts sorted by size do."""
+        columns = self.spellings(self._texts).items()
+        whole = [name for name, found in columns if found.numbers >= len(found.others) and not found.mark]
+        if not whole or self.head.height < SAMPLE_ROWS:
+            return {}
+        texts = [column(name).cast(pl.String) for name in whole]
+        return _spellings(self._firsts(text.filter(text.str.contains("[.,]")) for text in texts))
+
+    def _firsts(self, columns: Iterable[pl.Expr]) -> dict[str, pl.Series]:
+        """A sample of each filtered column, from the whole table."""
+        firsts = [values.head(SAMPLE_ROWS).implode() for values in columns]
+        again = pl.all().explode().drop_nulls().head(SAMPLE_ROWS).implode()
+        found = self._probe.gather(methodcaller("select", firsts), methodcaller("select", again))
+        return {values.name: values[0] for values in found}
 
     @cached_property
     def _table_order(self) -> Order | None:
@@ -174,6 +196,10 @@ _SURVEYS: WeakKeyDictionary[RawTable, Survey] = WeakKeyDictionary()
 
 def survey(table: RawTable) -> Survey:
     return _SURVEYS.setdefault(table, Survey(table))
+
+
+def _marks(columns: Iterable[Spelling]) -> set[Mark]:
+    return {found.mark for found in columns if found.mark and 2 * found.numbers > found.values}
 
 
 def _spellings(samples: dict[str, pl.Series]) -> dict[str, Spelling]:
