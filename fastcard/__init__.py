@@ -22,6 +22,10 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> object:
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'fastcard' has no attribute {name!r}")
     # As `from home import name` does, this finds a submodule too.

@@ -47,3 +47,5 @@ from fastcard.validation.card_changes import compare as compare
 from fastcard.validation.evaluation import evaluate as evaluate
 from fastcard.validation.monitoring import monitor as monitor
 from fastcard.validation.tabulation import tabulate as tabulate
+
+__version__: str

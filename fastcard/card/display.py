@@ -1,5 +1,6 @@
 """A card as it is shown in a terminal and in a notebook."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from fastcard.binning.display import Points, bins_html, bins_text, paragraph, paragraph_html
@@ -44,10 +45,11 @@ def _points(card: "Scorecard", segment: Segment) -> Points:
     return {f.name: [f"{points:.{card.scaling.decimals}f}" for points in f.points] for f in segment.features}
 
 
-def card_text(card: "Scorecard") -> str:
+def card_text(card: "Scorecard", only: Collection[str] | None = None) -> str:
     lines = [line for sentence in _title(card) for line in paragraph(sentence)]
     for segment in card.segments:
-        lines += ["", *paragraph(_base(card, segment)), bins_text(segment.features, _points(card, segment))]
+        shown = [feature for feature in segment.features if only is None or feature.name in only]
+        lines += ["", *paragraph(_base(card, segment)), bins_text(shown, _points(card, segment))]
     return "\n".join(lines)
 
 

@@ -7,6 +7,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
+import fastcard
+
 COMMANDS = {
     "demo": ("demo", "Fit, judge and use a card on a synthetic loan book."),
     "fit": ("fit", "Fit a scorecard to a loan book."),
@@ -60,7 +62,7 @@ def _run(arguments: list[str]) -> int:
     app = App(
         name="fastcard",
         help="Fast credit scorecards.",
-        version=_version,
+        version=lambda: fastcard.__version__,
         default_parameter=Parameter(negative=(), consume_multiple=True, json_list=False, json_dict=False),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
@@ -72,12 +74,6 @@ def _run(arguments: list[str]) -> int:
     except CycloptsError as error:
         return _fail(str(error), USAGE)
     return status or 0
-
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("fastcard")
 
 
 def _fail(message: str, status: int) -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from fastcard.atomic import replacing
+from fastcard.card.display import card_text
 from fastcard.cli.output import progress, say, show
 from fastcard.cli.report import announce
 from fastcard.cli.score import summarise
@@ -43,7 +44,9 @@ def demo(*, rows: int = 200_000, out: Path = Path("fastcard-demo"), seed: int = 
         results = {"Development": evaluate(card), "Test": evaluate(card, test), "Out of time": evaluate(card, later)}
         summary = score_file(card, later, scored, keep=["id"], reasons=4)
         findings = report(card, test, page, out_of_time=later)
-    say(*str(card).splitlines())
+    # The whole card would fill several screens.
+    strongest = card.bins().summary()["feature"].head(3).to_list()
+    say(*card_text(card, strongest).splitlines(), "These features have the greatest IV. The report has every one.")
     lines = [(name, result.rows, result.auc, result.ks) for name, result in results.items()]
     show("Results", pl.DataFrame(lines, ["sample", "rows", "AUC", "KS"], orient="row"))
     say("", f"Saved the card to {saved}.")

@@ -94,7 +94,7 @@ def fit(
     if save_spec is not None:
         # A spec that named this card would replace it on every later trial.
         (wanted if out is None else replace(wanted, out=None)).save(save_spec)
-    describe(card)
+    _describe(card, "Outcomes" if held is None else "Outcomes, without the held-out rows")
     _show_performance(samples, wanted)
     say("", f"Saved the card to {wanted.out}.")
     if fault is not None:
@@ -132,11 +132,11 @@ def _counts(card: Scorecard, rows: Data) -> ScoreCounts:
     return evaluate(card, rows, check_ranges=False).counts
 
 
-def describe(card: Scorecard) -> None:
+def _describe(card: Scorecard, title: str) -> None:
     development = card.development
     lines = [(value or "(missing)", str(role), rows) for value, role, rows in development.statuses]
     lines += [(f"({reason})", "set aside", rows) for reason, rows in development.set_aside.items()]
-    show("Outcomes", pl.DataFrame(lines, [development.outcome.target + " ", "role", "rows"], orient="row"))
+    show(title, pl.DataFrame(lines, [development.outcome.target + " ", "role", "rows"], orient="row"))
     if card.left_out:
         reasons = left_out_text({name: as_flags(reason) for name, reason in card.left_out.items()})
         say("", "Left out (the saved card has each column's full reason)", *reasons.split("\n"))

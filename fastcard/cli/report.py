@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fastcard.atomic import check_output
+from fastcard.binning.display import paragraph
 from fastcard.card.files import load
 from fastcard.cli.inputs import PLAIN, Files, Reading
 from fastcard.cli.judging import OWN, Outcomes
@@ -67,4 +68,7 @@ def report(
 
 
 def announce(findings: Sequence[Finding], out: Path) -> None:
-    say(f"Wrote the report to {out}. Its findings:", *(f"  {found.level:5}  {found.title}" for found in findings))
+    say(f"Wrote the report to {out}. Its findings:")
+    for found in findings:
+        text = f"{found.title}." if found.level == "note" else f"{found.title}. {found.detail}"
+        say(*paragraph(text, f"  {found.level:5}  ", " " * 9, most=4))

@@ -127,7 +127,8 @@ class Spec(Recipe, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
         def relative(place: str) -> str:
             whole = Path(place).expanduser().absolute()
-            return os.path.relpath(whole, folder) if whole.anchor == folder.anchor else str(whole)
+            # Files that share no folder but the root do not move together.
+            return os.path.relpath(whole, folder) if whole.parts[:2] == folder.parts[:2] else str(whole)
 
         moved = msgspec.structs.replace(self, data=tuple(map(relative, self.data)), out=self.out and relative(self.out))
         write_bytes(path, moved.to_toml().encode())
