@@ -12,7 +12,7 @@ from fastcard.binning.binned import Binned
 from fastcard.binning.lookup import Lookup, lookup
 from fastcard.data.columns import column, match_columns
 from fastcard.data.source import BLOCK_ROWS
-from fastcard.data.streaming import streamed
+from fastcard.data.streaming import mapped
 from fastcard.data.table import Data, open_table
 from fastcard.data.values.floats import LONG_COLUMN
 from fastcard.data.values.readings import Reading, inputs
@@ -42,21 +42,22 @@ def woe_columns(
         for name, binned in features.items()
     }
 
-    def query(rows: pl.LazyFrame) -> pl.LazyFrame:
-        woes = (typed[name].map_batches(step, pl.Float64, is_elementwise=True) for name, step in steps.items())
-        return rows.select(*map(column, kept), *woes)
+    def at_once(rows: pl.DataFrame) -> pl.DataFrame:
+        woes = {own.name: steps[own.name](own) for own in rows.select(typed.values())}
+        return pl.DataFrame({name: rows[name] for name in kept} | woes)
 
+    lazy_woes = (typed[name].map_batches(step, pl.Float64, is_elementwise=True) for name, step in steps.items())
     if isinstance(data, pl.LazyFrame):
-        return query(table.frame)
+        return table.frame.select(*map(column, kept), *lazy_woes)
     with naming_faults(table, readings):
         try:
             if table.held is None:
-                return streamed(table.frame, query, BLOCK_ROWS).collect()
-            if not 0 < table.held.height < LONG_COLUMN:
-                return query(table.frame).collect()
-            # Handing a short column to Polars and back takes longer than looking it up.
-            woes = {own.name: steps[own.name](own) for own in table.held.select(typed.values())}
-            return pl.DataFrame({name: table.held[name] for name in kept} | woes)
+                read = dict.fromkeys([*kept, *match_columns(inputs(readings), table.schema, "").values()])
+                schema = {name: table.schema[name] for name in kept} | dict.fromkeys(steps, pl.Float64())
+                return mapped(table.frame.select(map(column, read)), at_once, schema, BLOCK_ROWS).collect()
+            if 0 < table.held.height < LONG_COLUMN:
+                return at_once(table.held)  # handing a short column to Polars and back takes longer
+            return table.frame.select(*map(column, kept), *lazy_woes).collect()
         except _NoBinError:
             faults = (_without_bin(table.frame.select(typed[name]), binned) for name, binned in features.items())
             raise DataError("\n".join([*filter(None, faults), _REMEDY])) from None

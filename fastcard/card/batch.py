@@ -17,7 +17,7 @@ from fastcard.card.ranges import FEWEST_VALUES, RangeCounts
 from fastcard.card.scoring import PURPOSE, Unseen, commonest, refuse_unseen
 from fastcard.data.columns import column, match_columns
 from fastcard.data.source import BLOCK_ROWS
-from fastcard.data.streaming import streamed
+from fastcard.data.streaming import mapped
 from fastcard.data.table import Data, RawTable, on_spark, open_table
 from fastcard.data.values.typed import naming_faults, typed_columns
 from fastcard.errors import OptionError, listing
@@ -65,8 +65,9 @@ class Batch:
         held = self.table.held
         self.small = held if held is not None and 0 < held.height <= BLOCK_ROWS else None
         """The rows, if they are one block in memory."""
-        match_columns(card.inputs, self.table.schema, PURPOSE)
+        inputs = match_columns(card.inputs, self.table.schema, PURPOSE).values()
         self._kept = kept_columns(keep, self.table.schema, self._outputs)
+        self._read = dict.fromkeys([*self._kept, *inputs])
         self.schema = {name: self.table.schema[name] for name in self._kept} | self._outputs
         self.unseen: Unseen = {}
         self.unseen_rows: Counter[str] = Counter()
@@ -75,11 +76,12 @@ class Batch:
     def lazy(self, *, check_ranges: bool = False) -> pl.LazyFrame:
         """A query that keeps no totals, so that it can be run any number of times."""
         card, frame = self._card, self.table.frame
-        scored = self._scoring(partial(card.scorer, points=self._points, reasons=self._reasons))(frame)
+        columns = typed_columns(self.table, card.readings, PURPOSE)
+        scored = self._within_polars(columns, partial(card.scorer, points=self._points, reasons=self._reasons))
         if not (check_ranges and card.ranges):
             return scored
         # No step of a query learns that the rows have ended, so the check is a source of its own that gives no rows.
-        typed = frame.select(typed_columns(self.table, {n: card.readings[n] for n in card.ranges}, PURPOSE).values())
+        typed = frame.select(columns[name] for name in card.ranges)
         check = partial(_no_rows, partial(card.scorer.range_check.refuse_query, typed), self.schema)
         return pl.concat([pl.defer(check, schema=self.schema), scored])
 
@@ -116,17 +118,21 @@ class Batch:
             scorer.range_check.refuse(self._ranges)
 
     def _query(self, step: Step) -> pl.LazyFrame:
-        if self.small is not None:  # handing one block to Polars and back would take as long as scoring it
-            rows = self.small.select(typed_columns(self.table, self._card.readings, PURPOSE).values())
-            return pl.DataFrame({name: self.small[name] for name in self._kept} | step(rows).to_dict()).lazy()
-        frame, scoring = self.table.frame, self._scoring(step)
-        return streamed(frame, scoring, BLOCK_ROWS) if self.table.held is None else scoring(frame)
-
-    def _scoring(self, step: Step) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
         typed = typed_columns(self.table, self._card.readings, PURPOSE)
+
+        def scored(rows: pl.DataFrame) -> pl.DataFrame:
+            return pl.DataFrame({name: rows[name] for name in self._kept} | step(rows.select(typed.values())).to_dict())
+
+        if self.small is not None:  # handing one block to Polars and back would take as long as scoring it
+            return scored(self.small).lazy()
+        if self.table.held is not None:
+            return self._within_polars(typed, step)
+        return mapped(self.table.frame.select(map(column, self._read)), scored, self.schema, BLOCK_ROWS)
+
+    def _within_polars(self, typed: dict[str, pl.Expr], step: Step) -> pl.LazyFrame:
         task = partial(_on_columns, step, list(typed))
         scored = pl.map_batches(list(typed.values()), task, pl.Struct(self._outputs), is_elementwise=True)
-        return lambda rows: rows.select(*map(column, self._kept), scored.alias("score")).unnest("score")
+        return self.table.frame.select(*map(column, self._kept), scored.alias("score")).unnest("score")
 
     def _add(self, unseen: Unseen, ranges: RangeCounts | None) -> None:
         if ranges is not None:

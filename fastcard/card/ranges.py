@@ -50,8 +50,9 @@ class RangeCheck:
 
     def count(self, typed: pl.DataFrame) -> RangeCounts:
         step = typed.height // _SAMPLE_ROWS | 1
-        sample = typed[np.arange(0, typed.height, step)]
-        columns = [sample.get_column(name) for name in self._ranges]
+        columns = [typed.get_column(name) for name in self._ranges]
+        if step > 1:
+            columns = pl.DataFrame(columns)[np.arange(0, typed.height, step)].get_columns()
         narrow = np.array([isinstance(column.dtype, pl.Float32) for column in columns])
         marks = np.where(narrow[:, None], comparable(self._marks, pl.Float32()), self._marks)
         counts = _count(np.array([floats(column) for column in columns]), marks)

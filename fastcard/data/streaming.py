@@ -4,7 +4,7 @@ Each step inside a Polars query has queues of its own. They fill when the reader
 gigabyte. So the scan runs bare, and the steps run on each batch as it is taken.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 import polars as pl
@@ -40,9 +40,13 @@ def stream(scan: pl.LazyFrame, steps: Sequence[Step], size: int) -> Iterator[pl.
         yield waiting
 
 
-def streamed(scan: pl.LazyFrame, step: Step, size: int) -> pl.LazyFrame:
-    """`step(scan)` by way of `stream`, as a query to collect or sink whole."""
-    return register_io_source(lambda *_: stream(scan, [step], size), schema=step(scan).collect_schema())
+def mapped(
+    scan: pl.LazyFrame, task: Callable[[pl.DataFrame], pl.DataFrame], schema: Mapping[str, pl.DataType], size: int
+) -> pl.LazyFrame:
+    """`task` of each batch of about `size` rows, as a query to collect or sink whole."""
+    return register_io_source(
+        lambda *_: ordered_map(lambda batch: task(_whole(batch)), _as_read(scan, size)), schema=dict(schema)
+    )
 
 
 def _as_read(scan: pl.LazyFrame, size: int) -> Iterator[pl.DataFrame]:
@@ -73,10 +77,12 @@ def _columns_read(scan: pl.LazyFrame, steps: Sequence[Step]) -> list[str]:
     return asked or schema.names()[:1]
 
 
+def _whole(batch: pl.DataFrame) -> pl.DataFrame:
+    return batch.rechunk() if batch.n_chunks() > _FEW_CHUNKS else batch
+
+
 def _stepped(steps: Sequence[Step], schema: pl.Schema, batch: pl.DataFrame) -> pl.DataFrame:
     # A step may name a column that a later one discards. It was not read, so nulls stand in, to be optimised away.
     read = set(batch.columns)
-    if batch.n_chunks() > _FEW_CHUNKS:
-        batch = batch.rechunk()
     unread = [pl.lit(None, dtype).alias(name) for name, dtype in schema.items() if name not in read]
-    return after(steps, batch.lazy().with_columns(unread)).collect(engine="in-memory")
+    return after(steps, _whole(batch).lazy().with_columns(unread)).collect(engine="in-memory")
