@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,14 +59,16 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
-def process(command: Iterable[object], env: Mapping[str, object] | None = None) -> Measured:
+def process(
+    command: Iterable[object], env: Mapping[str, object] | None = None, statuses: Container[int] = (0,)
+) -> Measured:
     """Run a command: its whole time, its standard output and its peak resident memory. `env` adds variables."""
     words = [str(word) for word in command]
     variables = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
     with tempfile.NamedTemporaryFile("r") as usage:
         launch = [sys.executable, "-I", "-S", "-c", _LAUNCHER, usage.name, *words]
         done = subprocess.run(launch, cwd=ROOT, env=variables, capture_output=True, text=True)
-        if done.returncode:
+        if done.returncode not in statuses:
             raise RuntimeError(f"{' '.join(words)} ended with status {done.returncode}:\n{done.stderr[-3000:]}")
         seconds, peak = usage.read().split()
     return Measured(float(seconds), done.stdout, int(peak))
@@ -75,7 +77,8 @@ def process(command: Iterable[object], env: Mapping[str, object] | None = None) 
 def cli(*arguments: object, env: Mapping[str, object] | None = None) -> Measured:
     """`process` for the `fastcard` command, started as its console script starts it."""
     script = "import sys; from fastcard.cli import main; sys.exit(main())"
-    return process([sys.executable, "-c", script, *arguments], env)
+    verdicts = (0, 3, 4) if arguments[0] == "monitor" else (0,)
+    return process([sys.executable, "-c", script, *arguments], env, verdicts)
 
 
 _CALLER = """
@@ -122,7 +125,7 @@ def book(rows: int, seed: int = 0) -> Path:
 
 
 def duration(seconds: float) -> str:
-    if seconds < 1e-3:
+    if seconds < 0.9995e-3:
         return f"{seconds * 1e6:.3g} µs"
     return f"{seconds * 1e3:.3g} ms" if seconds < 0.1 else f"{seconds:.2f} s"
 
