@@ -102,9 +102,9 @@ def free_later(free: Callable[[], object]) -> None:
         stack.callback(free)
 
 
-def block_rows(columns: int) -> int:
-    """Blocks of a wide book are shorter, so that the few in flight stay small."""
-    return min(BLOCK_ROWS, max(1024, _BLOCK_CELLS // max(columns, 1)))
+def block_rows(columns: int, *, in_memory: bool = False) -> int:
+    """Blocks of a wide book are shorter, so that the few in flight stay small. Slices of a frame are only views."""
+    return min(BLOCK_ROWS, max(1024, _BLOCK_CELLS * (4 if in_memory else 1) // max(columns, 1)))
 
 
 def sample_rows(rows: int, size: int) -> NDArray[np.int64]:
@@ -157,7 +157,7 @@ class LocalSource:
 
     def _blocks(self) -> Iterator[Block]:
         schema = self.frame.collect_schema()
-        size = block_rows(len(schema))
+        size = block_rows(len(schema), in_memory=self.in_memory)
         frames = self._held.iter_slices(size) if self.in_memory else stream(self.scan, self.steps, size)
         first_row = 0
         for frame in frames:

@@ -88,6 +88,8 @@ class _Certainty(NamedTuple):
 
 # The more of the bads a group holds, the less pure it need be: honest groups are small or mixed.
 _CERTAINTIES = (_Certainty("bad", 0.15, 50, 200), _Certainty("bad", 0.5, 9, 50), _Certainty("good", 0.5, 50, 200))
+_LEAST_TELLING_GAP = min(sure.share * (1 - 1 / sure.lift) for sure in _CERTAINTIES)
+"""Every test for leakage needs the classes' distributions to differ by this much."""
 
 
 def leakage(fine: Fine, categories: int) -> str | None:
@@ -95,6 +97,8 @@ def leakage(fine: Fine, categories: int) -> str | None:
     counts = fine.counts
     bads = counts.bad_rows
     goods = counts.rows - bads
+    if np.abs(bads / bads.sum() - goods / goods.sum()).sum() / 2 < _LEAST_TELLING_GAP:
+        return None
     # Many categories are grouped by their outcomes, which makes some groups fairly pure by chance.
     few_categories = 5 * categories <= min(bads.sum(), goods.sum())
     for sure in _CERTAINTIES if few_categories else _CERTAINTIES[::2]:

@@ -35,10 +35,12 @@ def read_repeats(column: pl.Series, read: Callable[[pl.Series], NDArray[Item]]) 
     shown = views.take(examples, axis=0)
     if (shown.view(np.uint32)[:, 0] <= 4).all():  # a view starts with the length and the first four bytes
         views, shown = views[:, :1].copy(), shown[:, :1]
-    owner_by_bucket = dict(zip(_buckets(shown).tolist(), examples.tolist(), strict=True))
-    if not 0 < len(owner_by_bucket) <= _EXAMPLES // 2:
+    owner_by_bucket = np.full(1 << _BUCKET_BITS, -1)
+    owner_by_bucket[_buckets(shown)] = examples
+    used = np.flatnonzero(owner_by_bucket >= 0)
+    if not 0 < len(used) <= _EXAMPLES // 2:
         return read(column)
-    used, owners = np.array(list(owner_by_bucket)), np.array(list(owner_by_bucket.values()))
+    owners = owner_by_bucket[used]
     # An empty bucket holds the view of another, which no row that falls in it can have.
     view_table = views[owners[:1]].repeat(1 << _BUCKET_BITS, axis=0)
     view_table[used] = views[owners]
