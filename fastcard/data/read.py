@@ -1,6 +1,5 @@
 """Any data as a typed lazy frame."""
 
-import math
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -12,7 +11,7 @@ from fastcard.data.formats.optimistic import optimistic
 from fastcard.data.raw import PACKED
 from fastcard.data.table import Data, Raw, RawTable, open_table
 from fastcard.data.values.infer import infer_date, infer_kinds
-from fastcard.data.values.numbers import EXACT_UP_TO
+from fastcard.data.values.numbers import EXACT_UP_TO, is_ordinary
 from fastcard.data.values.parsing import cleaned_text, is_plain
 from fastcard.data.values.readings import Date, Number
 from fastcard.data.values.survey import naming_read_errors, survey
@@ -66,15 +65,9 @@ def _streamed(table: RawTable, typed: dict[str, pl.Expr], numbers: dict[str, Num
     quick = finished(table.with_floats(plain), {name: values for name, values in typed.items() if name not in plain})
 
     def holds(batch: pl.DataFrame) -> bool:
-        return all(_is_ordinary(values) for values in batch if values.name in plain)
+        return all(is_ordinary(values) for values in batch if values.name in plain)
 
     return optimistic(quick, holds, general)
-
-
-def _is_ordinary(floats: pl.Series) -> bool:
-    """No NaN, which is read as missing, and nothing so large that it may have been rounded."""
-    ends: Any = (floats.min(), floats.max())
-    return all(abs(end or 0) < EXACT_UP_TO for end in ends) and not math.isnan(floats.sum())
 
 
 def _is_small(table: RawTable) -> bool:

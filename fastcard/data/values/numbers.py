@@ -6,6 +6,7 @@ One grammar serves a column and a single value. Its patterns mean the same to Po
 import math
 import re
 from functools import cache, lru_cache
+from typing import Any
 
 import polars as pl
 
@@ -84,13 +85,22 @@ def inexact(text: pl.Expr) -> pl.Expr:
     return text.str.contains(_LONG_WHOLE) & ((length > 16) | ((length == 16) & (digits > str(EXACT_UP_TO))))
 
 
+def is_ordinary(floats: pl.Series) -> bool:
+    """No NaN, which is read as missing, and nothing so large that it may have been rounded."""
+    ends: Any = (floats.min(), floats.max())
+    return all(abs(end or 0) < EXACT_UP_TO for end in ends) and not math.isnan(floats.sum())
+
+
 def read_numbers(text: pl.Series, reading: Number) -> tuple[pl.Series, pl.Series]:
     """The column as numbers, and the distinct values in it that are neither a number nor missing."""
     raw = pl.first()
-    numbers = text.to_frame().select(plain_numbers(raw, reading.decimal)).to_series()
+    if reading.decimal == ".":
+        numbers = text.cast(pl.Float64, strict=False)
+    else:
+        numbers = text.to_frame().select(plain_numbers(raw, reading.decimal)).to_series()
+    if numbers.null_count() == text.null_count() and is_ordinary(numbers):
+        return numbers, text.clear()
     odd = text.filter((numbers.abs() < EXACT_UP_TO).fill_null(False).not_() & text.is_not_null()).unique()
-    if odd.is_empty():
-        return numbers, odd
     stripped = raw.str.strip_chars(SPACES)
     found = odd.to_frame("text").with_columns(
         number=pl.when(~inexact(stripped)).then(spelled_numbers(stripped, reading)),

@@ -69,7 +69,7 @@ def parsed_numbers(name: str, sample: pl.Series, reading: Number) -> pl.Expr:
     every_spelling = _strictly(name, partial(read_numbers, reading=reading), pl.Float64(), "number")
     plain = plain_numbers(text, reading.decimal)
     if reading.decimal == "." and is_plain(sample):
-        return pl.when(_is_exact(plain).fill_null(text.is_null())).then(plain).otherwise(every_spelling)
+        return every_spelling  # it starts with a cast, and a `when` around one would cast twice
     spelled = sample.drop_nulls().unique(maintain_order=True).to_list()
     if len(spelled) <= _FEW:
         return text.map_batches(partial(_few_numbers, name, reading), pl.Float64, is_elementwise=True)
