@@ -103,10 +103,13 @@ def _rows(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[lis
 
 def _separator(head: list[str], path: Path) -> str:
     """`csv.Sniffer` is misled by titles and decimal commas. A file of one column shows no separator."""
+    sample = "".join(head[:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS].replace("\0", "")
+    others = ";\t|" if ".csv" in path.name.lower() else ";\t| "
+    if not any(other in sample for other in others):
+        return ","
     from clevercsv import Detector
 
-    sample = "".join(head[:_SNIFFED_LINES])[:_SNIFFED_CHARACTERS].replace("\0", "")
-    dialect = Detector().detect(sample, delimiters=list(",;\t|" if ".csv" in path.name.lower() else ",;\t| "))
+    dialect = Detector().detect(sample, delimiters=[",", *others])
     return (dialect and dialect.delimiter) or ","
 
 
