@@ -110,7 +110,7 @@ class Binner:
         return case(branches + self._branches(without_zeros, pointed, offset), whole(rule.size + offset))
 
     def _by_type(self, column: str, rule: Groups, offset: int) -> list[tuple[Node, Node]]:
-        """Branches for the types that an engine prints in its own way: 1.50, 1.0E7, NaN, and 1 for true."""
+        """Branches for the types that an engine prints in its own way: 1.50, 1.0E7 and NaN."""
         branches, known = [], rule.spellings
         numbers = among((number, slot) for text, slot in known.items() if (number := _number(text)) is not None)
         knows_nan = any(text.lower() == "nan" for text in rule.slots) and self._syntax.dialect != "sqlite"
@@ -120,10 +120,6 @@ class Binner:
             if knows_nan:
                 nan = self._syntax.filled("x = CAST('NaN' AS FLOAT)", fraction)
                 branches.append((nan, whole(rule.missing_slot + offset)))
-        truths = [(bit, known[text]) for bit, text in enumerate(("false", "true")) if text in known]
-        if self._syntax.dialect == "sqlite" and truths and not {"0", "1"} & set(known):
-            bit = self._value("bit", column, self._read("CASE WHEN TYPEOF(x) = 'integer' THEN x END", column))
-            branches += self._branches(bit, among(truths), offset)
         return branches
 
 

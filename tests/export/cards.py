@@ -21,6 +21,8 @@ TYPED_CATEGORIES = [
     (["01", "2.50"], pl.Series([1.0, 2.5, 3.0, None])),
     (["TRUE", "FALSE"], pl.Series([True, False, None])),
     (["true", "false"], pl.Series([True, False, None])),
+    (["true", "false"], pl.Series([1, 0, 2, None])),
+    (["0", "1", "9"], pl.Series([True, False, None])),
     (["1", "2.5", "10000000", "0", "nan"], pl.Series([1.0, 2.5, 1e7, -0.0, 10.0, math.nan, None])),
     (["1", "2.5", "100"], pl.Series(["1", "2.5", "100", "10", None]).cast(pl.Decimal(9, 2))),
 ]

@@ -14,6 +14,7 @@ from fastcard.data.values.repeats import read_repeats
 from fastcard.errors import DataError
 
 _TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+_FLAGS = {"true": "1", "false": "0", "1": "true", "0": "false"}
 _FEW_ROWS = 1000
 _WIDEST_CODE = 5
 
@@ -30,7 +31,7 @@ def unspelled(text: str) -> str | None:
 
 
 def respellings(known: Iterable[str]) -> dict[str, str]:
-    """What other systems make of each category, with the category: RENT or Rent of rent, 1 of 01, and 01 of 1.
+    """What other systems make of each category, with the category: RENT or Rent of rent, 1 of 01 or true, and 01 of 1.
 
     They are listed, since SQL and PMML engines each fold case in their own way. If two categories differ only so,
     spelling has a meaning in this column, and there are none.
@@ -39,7 +40,8 @@ def respellings(known: Iterable[str]) -> dict[str, str]:
     plain = {name: _as_number(text) for name, text in meant}
     if len({text.casefold() for text in plain.values()}) < len(plain):
         return {}
-    return {form: name for name, text in plain.items() for form in _forms(text)}
+    flags = {_FLAGS[text]: name for name, text in plain.items() if text in _FLAGS}
+    return flags | {form: name for name, text in plain.items() for form in _forms(text)}
 
 
 def _as_number(text: str) -> str:
