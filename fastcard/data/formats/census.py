@@ -20,7 +20,7 @@ Places = NDArray[np.intp]
 _ONE = np.uint64(1)
 _PREFIX = 5
 _LAST_ROWS = 8
-_CACHED_BYTES = 1 << 18
+_CACHED_BYTES = 1 << 19
 
 
 class LooseTextError(Exception):
@@ -75,7 +75,7 @@ class Census:
 
     def _examined(self, text: bytes) -> _Block:
         data = np.frombuffer(text.ljust(16), np.uint8)
-        gaps, ends, quotes, returns, zeros, printed, alphanumeric = _masks(data, self._separator)
+        gaps, ends, quotes, returns, zeros, printed, alphanumeric = _masks(text, self._separator)
         edges = gaps | ends | quotes
         loose = _after(returns) & ~ends if returns.any() else returns
         if b'"' in text:
@@ -120,26 +120,31 @@ class Census:
         return found
 
 
-def _masks(data: NDArray[np.uint8], separator: int) -> Bits:
+def _masks(text: bytes, separator: int) -> Bits:
     """A row of bits for each kind of byte, made a slice at a time so that the bytes stay in cache."""
-    equal = np.array([separator, *b'\n"\r0'], np.uint8)[:, None]
-    above = np.array([*b" /"], np.uint8)[:, None]
+    data = np.frombuffer(text, np.uint8)
     masks = np.zeros((7, len(data) // 64 * 8 + 16), np.uint8)
-    flags = np.empty((7, min(len(data), _CACHED_BYTES)), np.bool_)
+    equal = [(row, np.equal, byte) for row, byte in enumerate((separator, *b'\n"\r0')) if byte in text]
+    flags = np.empty(min(len(data), _CACHED_BYTES), np.bool_)
     for start in range(0, len(data), _CACHED_BYTES):
         part = data[start : start + _CACHED_BYTES]
-        np.equal(part, equal, out=flags[:5, : len(part)])
-        np.greater(part, above, out=flags[5:, : len(part)])
-        packed = np.packbits(flags[:, : len(part)], axis=1, bitorder="little")
-        masks[:, start // 8 : start // 8 + packed.shape[1]] = packed
+        for row, test, byte in (*equal, (5, np.greater, ord(" ")), (6, np.greater, ord("/"))):
+            packed = np.packbits(test(part, byte, out=flags[: len(part)]), bitorder="little")
+            masks[row, start // 8 : start // 8 + len(packed)] = packed
     return masks.view("<u8")
 
 
 def _places(bits: Bits) -> Places:
+    """Each round takes the lowest bit of every word that has one left."""
     words = np.flatnonzero(bits != 0)
-    within = np.flatnonzero(np.unpackbits(bits[words].view(np.uint8), bitorder="little").view(np.bool_))
-    places: Places = words[within >> 6] * 64 + (within & 63)
-    return places
+    left, found = bits[words], [words[:0]]
+    while len(words):
+        lowered = left - _ONE
+        found.append(words * 64 + np.bitwise_count(lowered & ~left))
+        left &= lowered
+        more = np.flatnonzero(left != 0)
+        words, left = words[more], left[more]
+    return np.sort(np.concatenate(found), kind="stable")
 
 
 def _after(bits: Bits, first: int = 0) -> Bits:

@@ -23,7 +23,7 @@ from fastcard.data.formats.scan import Scan
 from fastcard.data.raw import MOST_ROW_BYTES, MOST_UNPACKED_BYTES, PACKED, Raw
 from fastcard.errors import DataError, listing
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 _HELD_BYTES = 128 << 20
 _SNIFFED_LINES = 40
 _SNIFFED_CHARACTERS = 1 << 14
