@@ -19,6 +19,7 @@ from fastcard.data.values.readings import Category, Months, Number
 from fastcard.errors import listing, require
 from fastcard.export.matching import whole_numbers
 from fastcard.export.points import file_kind
+from fastcard.validation.tallying.rows import require_card
 
 ROW, SEGMENT, PROBE, EXPECTED = "parity_row", "parity_segment", "parity_probe", "expected_"
 
@@ -35,6 +36,7 @@ def parity_pack(card: Scorecard, *, reasons: int = 4, plain: bool = False) -> pl
     mixed rows. The `expected_` columns are those of `card.score`. `plain` leaves out NaN, the infinities, padded
     text, null spellings and respelled categories.
     """
+    require_card(card)
     outputs = card.scorer.schema(points=True, reasons=reasons)
     own = {name.lower() for name in (ROW, SEGMENT, PROBE, *(EXPECTED + output for output in outputs))}
     clashes = [name for name in card.inputs if name.lower() in own]

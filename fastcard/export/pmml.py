@@ -13,6 +13,7 @@ from fastcard.card.scorecard import Scorecard
 from fastcard.errors import OptionError
 from fastcard.export.matching import Check
 from fastcard.export.pmml_fields import Fields, apply, element, expression, field, joined, looked_up, predicate
+from fastcard.validation.tallying.rows import require_card
 
 PREFIX = "card_"
 """Goes before the name of every output when an input has one of them."""
@@ -27,6 +28,7 @@ def to_pmml(card: Scorecard, *, reasons: int = 4, doubles: bool = False) -> str:
     gives no score for other text, or for a value that has no bin under the fallback "error". `doubles` declares
     numbers as double fields, in which some engines take any text for a missing value.
     """
+    require_card(card)
     root = _Document(card, reasons, doubles).root()
     for part in root.iter():
         for text in (part.text or "", *part.attrib.values()):

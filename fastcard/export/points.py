@@ -15,6 +15,7 @@ from fastcard.data.values.readings import Months, Reading
 from fastcard.errors import listing, require
 from fastcard.export.workbook import Sheet, SheetColumn, workbook_bytes
 from fastcard.text import printable
+from fastcard.validation.tallying.rows import require_card
 
 _OTHER = "Any other value"
 
@@ -30,6 +31,7 @@ def points_table(card: Scorecard) -> pl.DataFrame:
 
     The kinds of row are a segment's `condition`, its `base` points, a `bin`, and a feature's `fallback`.
     """
+    require_card(card)
     text, number = pl.String, pl.Float64
     schema = {"segment": text, "kind": text, "feature": text, "bin": text, "points": number, "reason": text}
     measures = {"rows": pl.Int64, "bad_rate": number, "woe": number, "note": text}

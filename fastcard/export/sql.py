@@ -31,6 +31,7 @@ from fastcard.export.sql_syntax import (
     total,
     whole,
 )
+from fastcard.validation.tallying.rows import require_card
 
 _LARGEST_LOG_ODDS = 700.0
 """Beyond it, EXP overflows or underflows, which some engines take for an error."""
@@ -50,6 +51,7 @@ def to_sql(
     `table` is a name, with dots between its schema and itself, or a list of those parts. Under the fallback "error",
     a row with a value that has no bin gets its `unseen` count and nulls.
     """
+    require_card(card)
     require(dialect in DIALECTS, f"dialect must be one of {listing(DIALECTS)}.{suggestion(str(dialect), DIALECTS)}")
     parts = table.split(".") if isinstance(table, str) else list(table)
     require(1 <= len(parts) <= 3 and all(parts), f"table must be a name such as 'risk.loans', not {table!r}.")

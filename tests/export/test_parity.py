@@ -144,3 +144,9 @@ def segmented(cut=30.0, points=(5, -5), sides=((0,), (1, 2))):
 def test_a_split_is_blamed_only_for_its_own_fault(fault, culprit):
     pack = fc.deploy.parity_pack(segmented())
     assert fc.deploy.verify(pack, segmented(**fault).score(pack).select("score")).feature == culprit
+
+
+@pytest.mark.parametrize("export", [fc.to_sql, fc.to_pmml, fc.deploy.parity_pack, fc.deploy.points_table])
+def test_a_path_in_place_of_a_card_is_refused(export):
+    with pytest.raises(OptionError, match=r"fc\.load opens"):
+        export("card.json")
