@@ -113,6 +113,8 @@ def leakage(fine: Fine, categories: int) -> str | None:
                 f"leakage: it gives the outcome away ({held:,} of {held + strays:,} rows with certain values are "
                 f"{sure.word}, {held / own.sum():.0%} of all {sure.word}s); keep= overrides"
             )
+    if few_categories and (spared := _spared(goods, bads)):
+        return f"leakage: it gives the outcome away ({spared:,} goods have values that bads lack); keep= overrides"
     if min(bads.sum(), goods.sum()) < 30:
         return None
     order = np.argsort(-(bads + 0.5 * bads.sum() / counts.rows.sum()) / (counts.rows + 0.5), kind="stable")
@@ -124,6 +126,18 @@ def leakage(fine: Fine, categories: int) -> str | None:
     if ks >= 0.85 and few_categories:
         return f"leakage: it gives the outcome away (KS {ks:.2f} alone); keep= overrides"
     return None
+
+
+def _spared(goods: np.ndarray, bads: np.ndarray) -> int:
+    """The goods in one fine bin, or in all but one, that has next to none of the hundreds of bads due to it.
+
+    A flag for repaid loans looks so, and a balance that is 0 after every write-off. An honest score's best values may
+    have no bads either, but they are neither one value nor all but one.
+    """
+    held, strays = np.r_[goods, goods.sum() - goods], np.r_[bads, bads.sum() - bads]
+    share = held / goods.sum()
+    expected = share * bads.sum()
+    return int(held[(share >= 0.2) & (expected >= 200) & (strays <= expected / 500)].max(initial=0))
 
 
 def _purest(own: np.ndarray, other: np.ndarray, by_chance: np.ndarray, intervals: int, sure: _Certainty) -> np.ndarray:

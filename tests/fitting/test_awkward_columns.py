@@ -17,7 +17,7 @@ def by_outcome(if_bad, if_good):
 
 
 def test_null_and_nan_share_one_risky_bin():
-    frame = book(m=by_outcome([1.0, None, float("nan"), None], [1.0, 2.0, 1.0, 2.0, 1.0, 2.0, None]))
+    frame = book(m=by_outcome([1.0, 2.0, None, float("nan"), None, None], [1.0, 2.0, 1.0, 2.0, 1.0, 2.0, None]))
     card = fc.fit(frame, target="bad")
     missing = rows_of(card.table(), "m").filter(bin="Missing")
     assert missing["rows"].item() == frame["m"].fill_nan(None).null_count()

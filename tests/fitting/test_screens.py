@@ -22,6 +22,21 @@ def test_an_amount_that_most_bads_and_a_few_goods_have_is_leakage():
     assert reasons(fc.fit(book(20_000, written_off=written_off), target="bad"))["written_off"].startswith("leakage")
 
 
+def test_values_that_many_goods_and_no_bads_have_are_leakage():
+    def running(frame, random):
+        return (frame["bad"].to_numpy() == 0) & (random.random(frame.height) < 0.3)
+
+    frame = book(
+        20_000,
+        repaid=running,
+        balance=lambda frame, random: running(frame, random) * random.random(frame.height),
+        score=lambda frame, random: random.normal(size=frame.height) - 1.8 * frame["bad"].to_numpy(),
+    )
+    card = fc.fit(frame, target="bad")
+    assert [reasons(card)[name][:7] for name in ("repaid", "balance")] == ["leakage"] * 2
+    assert "score" in card.features
+
+
 def test_a_strong_score_and_sparse_categories_are_no_leakage():
     frame = book(
         score=lambda frame, random: random.normal(size=frame.height) - 2.3 * frame["bad"].to_numpy(),
