@@ -176,6 +176,8 @@ def _drift(sample: Sample, drift: Monitoring) -> Iterator[Finding]:
         parts: dict[str, list[str]] = {}
         lines = drift.findings.filter(status=level).select("period", "subject", "finding")
         for period, subject, finding in lines.iter_rows():
+            if subject == "(ranking)":  # judged more closely with the sample's results
+                continue
             if period is None or subject not in told:
                 parts.setdefault(subject, []).append(finding + ("" if period is None else f", in {period}"))
             told.add(subject)

@@ -31,6 +31,7 @@ from fastcard.validation.tallying.rows import GOOD_ROW, OPEN_ROW, Rows, has_colu
 from fastcard.validation.tallying.tally import Tally, tally
 
 _SEVERITY: tuple[Status, ...] = ("act", "watch")
+_FEWEST_BADS = 30
 _FINDINGS = dict.fromkeys(("status", "period", "subject", "finding"), pl.String)
 _PERIODS = {
     "period": pl.String,
@@ -146,14 +147,14 @@ def monitor(
     feature_periods = drift.features[places[1 : 1 + len(labels)].ravel()].insert_column(0, names)
     periods = _periods(found, expected, bands, feature_periods) if dated else pl.DataFrame(schema=_PERIODS)
 
-    lines = [*_drifts(None, score.status, score.psi, features), *_refusals(found)]
+    measured = dict(zip(PERFORMANCE, performance(known if len(known) else counts), strict=True))
+    lines = [*_drifts(None, score.status, score.psi, features), *_refusals(found), *_collapse(measured, expected)]
     for latest in periods.drop_nulls(["period", "status"]).tail(int(periods.height > 1)).iter_rows(named=True):
         name = latest["period"]
         lines += _drifts(name, latest["score_status"], latest["psi"], feature_periods.filter(period=name))
     findings = pl.DataFrame(lines, _FINDINGS, orient="row").sort("status", maintain_order=True)
     status = _gravest(score.status, findings["status"])
 
-    measured = dict(zip(PERFORMANCE, performance(known if len(known) else counts), strict=True))
     unmeasured = measured.pop("not_defined")
     why = {name: found.census.no_outcomes or unmeasured for name, value in measured.items() if value is None}
     stability = {"status": status, "psi": score.psi, "adjusted": score.adjusted, "p_value": score.p_value}
@@ -249,6 +250,14 @@ def _drifts(
             parts.append(f"{line['unseen_rate']:.0%} with no bin")
         several = features["segment"].n_unique() > 1 and line["segment"] is not None
         yield line["status"], period, line["feature"] + f" in {line['segment']}" * several, ", ".join(parts)
+
+
+def _collapse(measured: dict[str, Any], expected: ScoreCounts) -> Iterator[tuple[Any, ...]]:
+    """Only a gross loss counts: development flatters a card, and approved loans alone rank less well than all."""
+    high, was = measured["auc_high"], auc(expected)
+    if high is not None and was is not None and measured["bad_rows"] >= _FEWEST_BADS and high - 0.5 < (was - 0.5) / 2:
+        loss = f"AUC {measured['auc']:.3f} against {was:.3f} in development: over half of the Gini is lost"
+        yield "act" if high < 0.5 else "watch", None, "(ranking)", loss
 
 
 def _refusals(found: Tally) -> Iterator[tuple[Any, ...]]:

@@ -253,3 +253,12 @@ def test_migration_needs_one_row_per_account():
     with pytest.raises(DataError, match="'id' is missing in 1 rows"):
         fc.migration(fitted(), frame.with_columns(pl.col("id").replace(3, None)), frame, id="id")
     assert "no ID is in both" in repr(fc.migration(fitted(), frame[:9], frame[9:], id="id"))
+
+
+def test_a_card_that_no_longer_ranks_is_not_stable():
+    card, frame = fitted(), loans()
+    unrelated = frame.with_columns(pl.col("status").shuffle(0))
+    safest_fail = frame.with_columns(bad=card.score(frame)["score"].rank("ordinal") > 0.8 * frame.height)
+    assert fc.monitor(card, frame).status == "stable"
+    assert fc.monitor(card, unrelated).findings.select("status", "subject").rows() == [("watch", "(ranking)")]
+    assert fc.monitor(card, safest_fail, target="bad").status == "act"
