@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ _FEW_ROWS = 128
 """Up to here, a search is quicker whatever the cuts."""
 
 
+@lru_cache(256)  # laying a rule out takes as long as applying it to a thousand rows
 def lookup(rule: Rule) -> Lookup:
     return _IntervalLookup(rule) if isinstance(rule, Intervals) else _group_lookup(rule)
 

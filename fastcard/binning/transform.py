@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 
 from fastcard.binning.binned import Binned
 from fastcard.binning.lookup import Lookup, lookup
-from fastcard.data.columns import column, match_columns
+from fastcard.data.columns import column, match_columns, side_by_side
 from fastcard.data.source import BLOCK_ROWS
 from fastcard.data.streaming import mapped
 from fastcard.data.table import Data, open_table
 from fastcard.data.values.floats import LONG_COLUMN
 from fastcard.data.values.readings import Reading, inputs
-from fastcard.data.values.typed import naming_faults, typed_columns
+from fastcard.data.values.typed import naming_faults, selected, typed_columns, typed_whole
 from fastcard.errors import DataError, listing, require
 
 Unseen = Literal["neutral", "error"]
+_PURPOSE = "for its WOE"
 _REMEDY = "Leave those rows out, or pass unseen='neutral' to give them a WOE of 0."
 
 
@@ -33,7 +34,7 @@ def woe_columns(
     require(unseen in get_args(Unseen), f"unseen must be 'neutral' or 'error', not {unseen!r}.")
     keep = [keep] if isinstance(keep, str) else list(keep)
     table = open_table(data, [*inputs(readings), *keep])
-    typed = typed_columns(table, readings, "for its WOE")
+    found = match_columns(inputs(readings), table.schema, _PURPOSE)
     kept = list(dict.fromkeys(match_columns(keep, table.schema, "to keep").values()))
     clashes = [name for name in kept if name in features]
     require(not clashes, f"Cannot keep {listing(clashes)}: its WOE takes that name. Copy it under another name first.")
@@ -42,23 +43,29 @@ def woe_columns(
         for name, binned in features.items()
     }
 
-    def at_once(rows: pl.DataFrame) -> pl.DataFrame:
-        woes = {own.name: steps[own.name](own) for own in rows.select(typed.values())}
-        return pl.DataFrame({name: rows[name] for name in kept} | woes)
+    def at_once(typed: Mapping[str, pl.Expr | pl.Series], rows: pl.DataFrame) -> pl.DataFrame:
+        woes = (steps[own.name](own) for own in selected(rows, typed.values()).get_columns())
+        return side_by_side([*map(rows.get_column, kept), *woes])
 
-    lazy_woes = (typed[name].map_batches(step, pl.Float64, is_elementwise=True) for name, step in steps.items())
+    def query() -> pl.LazyFrame:
+        typed = typed_columns(table, readings, _PURPOSE)
+        woes = (typed[name].map_batches(step, pl.Float64, is_elementwise=True) for name, step in steps.items())
+        return table.frame.select(*map(column, kept), *woes)
+
     if isinstance(data, pl.LazyFrame):
-        return table.frame.select(*map(column, kept), *lazy_woes)
+        return query()
     with naming_faults(table, readings):
         try:
             if table.held is None:
-                read = dict.fromkeys([*kept, *match_columns(inputs(readings), table.schema, "").values()])
+                read = dict.fromkeys([*kept, *found.values()])
                 schema = {name: table.schema[name] for name in kept} | dict.fromkeys(steps, pl.Float64())
-                return mapped(table.frame.select(map(column, read)), at_once, schema, BLOCK_ROWS).collect()
-            if 0 < table.held.height < LONG_COLUMN:
-                return at_once(table.held)  # handing a short column to Polars and back takes longer
-            return table.frame.select(*map(column, kept), *lazy_woes).collect()
+                task = partial(at_once, typed_columns(table, readings, _PURPOSE))
+                return mapped(table.frame.select(map(column, read)), task, schema, BLOCK_ROWS).collect()
+            if 0 < table.held.height < LONG_COLUMN:  # handing a short column to Polars and back takes longer
+                return at_once(typed_whole(table, readings, _PURPOSE), table.held)
+            return query().collect()
         except _NoBinError:
+            typed = typed_columns(table, readings, _PURPOSE)
             faults = (_without_bin(table.frame.select(typed[name]), binned) for name, binned in features.items())
             raise DataError("\n".join([*filter(None, faults), _REMEDY])) from None
 

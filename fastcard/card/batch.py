@@ -1,7 +1,7 @@
 """Scoring a table, as one step of a streaming query."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from fastcard.card.ranges import FEWEST_VALUES, RangeCounts
 from fastcard.card.scoring import PURPOSE, Unseen, commonest, refuse_unseen
-from fastcard.data.columns import column, match_columns
+from fastcard.data.columns import column, match_columns, side_by_side
 from fastcard.data.source import BLOCK_ROWS
 from fastcard.data.streaming import mapped
 from fastcard.data.table import Data, RawTable, on_spark, open_table
-from fastcard.data.values.typed import naming_faults, typed_columns
+from fastcard.data.values.typed import naming_faults, selected, typed_columns, typed_whole
 from fastcard.errors import OptionError, listing
 from fastcard.progress import advance
 
@@ -43,7 +43,7 @@ def score_data(
     if isinstance(data, pl.LazyFrame):
         return batch.lazy(check_ranges=check_ranges)
     with batch.checked(check_ranges=check_ranges) as scored:
-        return scored.collect(engine="streaming" if batch.small is None else "in-memory")
+        return scored if isinstance(scored, pl.DataFrame) else scored.collect(engine="streaming")
 
 
 def kept_columns(keep: Iterable[str], present: Iterable[str], outputs: Iterable[str]) -> list[str]:
@@ -62,9 +62,6 @@ class Batch:
         self._card, self._points, self._reasons = card, points, reasons
         self._outputs = card.scorer.schema(points=points, reasons=reasons)
         self.table: RawTable = open_table(data, [*card.inputs, *keep])
-        held = self.table.held
-        self.small = held if held is not None and 0 < held.height <= BLOCK_ROWS else None
-        """The rows, if they are one block in memory."""
         inputs = match_columns(card.inputs, self.table.schema, PURPOSE).values()
         self._kept = kept_columns(keep, self.table.schema, self._outputs)
         self._read = dict.fromkeys([*self._kept, *inputs])
@@ -88,8 +85,8 @@ class Batch:
     @contextmanager
     def checked(
         self, *, check_ranges: bool, watch: Callable[[NDArray[Any]], None] | None = None
-    ) -> Iterator[pl.LazyFrame]:
-        """A query to run once inside the block. A refusal covers all the rows, so it comes as the block ends.
+    ) -> Iterator[pl.DataFrame | pl.LazyFrame]:
+        """The output, or a query for it to run once inside the block. A refusal covers all the rows, so it comes last.
 
         `watch` is given the scores of each part, one call at a time, and has `unseen` filled under any fallback.
         """
@@ -117,17 +114,20 @@ class Batch:
         if self._ranges is not None:
             scorer.range_check.refuse(self._ranges)
 
-    def _query(self, step: Step) -> pl.LazyFrame:
-        typed = typed_columns(self.table, self._card.readings, PURPOSE)
+    def _query(self, step: Step) -> pl.DataFrame | pl.LazyFrame:
+        table, readings = self.table, self._card.readings
 
-        def scored(rows: pl.DataFrame) -> pl.DataFrame:
-            return pl.DataFrame({name: rows[name] for name in self._kept} | step(rows.select(typed.values())).to_dict())
+        def scored(typed: Mapping[str, pl.Expr | pl.Series], rows: pl.DataFrame) -> pl.DataFrame:
+            output = step(selected(rows, typed.values()))
+            return side_by_side([*map(rows.get_column, self._kept), *output]) if self._kept else output
 
-        if self.small is not None:  # handing one block to Polars and back would take as long as scoring it
-            return scored(self.small).lazy()
-        if self.table.held is not None:
+        # Handing one block to Polars and back would take as long as scoring it.
+        if table.held is not None and 0 < table.held.height <= BLOCK_ROWS:
+            return scored(typed_whole(table, readings, PURPOSE), table.held)
+        typed = typed_columns(table, readings, PURPOSE)
+        if table.held is not None:
             return self._within_polars(typed, step)
-        return mapped(self.table.frame.select(map(column, self._read)), scored, self.schema, BLOCK_ROWS)
+        return mapped(table.frame.select(map(column, self._read)), partial(scored, typed), self.schema, BLOCK_ROWS)
 
     def _within_polars(self, typed: dict[str, pl.Expr], step: Step) -> pl.LazyFrame:
         task = partial(_on_columns, step, list(typed))

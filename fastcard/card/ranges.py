@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.binning.rule import Intervals
-from fastcard.data.values.floats import comparable, floats
+from fastcard.data.values.floats import LONG_COLUMN, comparable, floats
 from fastcard.errors import DataError
 
 if TYPE_CHECKING:
@@ -47,15 +47,18 @@ class RangeCheck:
         self._marks = np.zeros((len(codes), 2 + max(map(len, codes.values()), default=0)))
         for line, (name, own) in zip(self._marks, codes.items(), strict=True):
             line[: 2 + len(own)] = [*card.ranges[name], *own]
+        self._narrow_marks = comparable(self._marks, pl.Float32())
 
     def count(self, typed: pl.DataFrame) -> RangeCounts:
         step = typed.height // _SAMPLE_ROWS | 1
         columns = [typed.get_column(name) for name in self._ranges]
-        if step > 1:
-            columns = pl.DataFrame(columns)[np.arange(0, typed.height, step)].get_columns()
+        if typed.height < LONG_COLUMN:
+            sample = [floats(column)[::step] for column in columns]
+        else:
+            sample = [floats(column) for column in pl.DataFrame(columns)[np.arange(0, typed.height, step)]]
         narrow = np.array([isinstance(column.dtype, pl.Float32) for column in columns])
-        marks = np.where(narrow[:, None], comparable(self._marks, pl.Float32()), self._marks)
-        counts = _count(np.array([floats(column) for column in columns]), marks)
+        marks = np.where(narrow[:, None], self._narrow_marks, self._marks)
+        counts = _count(np.array(sample), marks)
         if step > 1:
             doubtful = np.flatnonzero((counts.present < _TELLING) | (4 * counts.outside > counts.present))
             counts = counts._replace(present=counts.present * step, outside=counts.outside * step)
@@ -97,9 +100,10 @@ def _count(values: NDArray[np.float64], marks: NDArray[np.float64]) -> RangeCoun
     if len(values) == 1:  # a whole column, of which few values may be present
         values = values.take(np.flatnonzero(present), axis=1)
         outside, present = np.array([[np.count_nonzero(outside)]]), np.ones_like(values, np.bool_)
+    values = np.where(present, values, np.nan)  # a masked reduction is several times slower
     return RangeCounts(
         present.sum(axis=1),
         outside.sum(axis=1),
-        values.min(axis=1, where=present, initial=np.inf),
-        values.max(axis=1, where=present, initial=-np.inf),
+        np.fmin.reduce(values, axis=1, initial=np.inf),
+        np.fmax.reduce(values, axis=1, initial=-np.inf),
     )

@@ -13,6 +13,7 @@ from fastcard.binning.lookup import lookup
 from fastcard.card.parts import Feature, Segment, Split
 from fastcard.card.ranges import RangeCheck
 from fastcard.card.reasons import Ranker, check_count, reason_plan
+from fastcard.data.columns import side_by_side
 from fastcard.data.values.canonical import canonical_series
 from fastcard.errors import DataError
 
@@ -165,7 +166,7 @@ class Scorer:
             columns |= self._points(placed)
         if reasons:
             columns |= self._reasons(placed, reasons)
-        return pl.DataFrame(columns)
+        return side_by_side(pl.Series(name, values) for name, values in columns.items())
 
     def _points(self, placed: Placed) -> dict[str, NDArray[Any]]:
         ticks = {name: np.zeros(len(placed.ticks), np.int32) for name in self.card.features}

@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
-from operator import getitem
+from itertools import compress
+from operator import eq, getitem
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -98,11 +99,17 @@ def _interval_finder(
     narrow_specials = dict(zip(narrow_codes, specials.values(), strict=True))
     specials |= twins(rule)  # a row taken out of a 32-bit column holds doubles
 
+    @lru_cache(256)  # numbers that come as text, such as `36 months`, are mostly the same few
+    def of_text(text: str) -> int:
+        return find({name: read({name: text})})
+
     def find(record: Record) -> int:
         value = record[name]
         if type(value) not in ready:
             if value is None and ready:
                 return missing
+            if type(value) is str and ready:
+                return of_text(value)
             value = read(record)
             if value is None or value != value:
                 return missing
@@ -129,20 +136,29 @@ class _Layout:
         self.ticks = [scaling.ticks(feature.slot_points(card.fallback)).tolist() for feature in segment.features]
         self.points = [scaling.rounded(feature.slot_points(card.fallback)).tolist() for feature in segment.features]
         self.codes, self.texts = plan.codes, [card.reason_texts.get(code, code) for code in plan.codes]
-        self.shortfalls = [
-            list(zip(codes.tolist(), shortfalls.tolist(), strict=True))
-            for codes, shortfalls in zip(plan.slot_codes, plan.shortfalls, strict=True)
+        self._unit = scaling.ticks_per_point
+        self._places = list(range(len(self.codes)))
+        self._steps = [
+            [(code, shortfall * len(self.codes)) for code, shortfall in zip(codes.tolist(), own.tolist(), strict=True)]
+            for codes, own in zip(plan.slot_codes, plan.shortfalls, strict=True)
         ]
         # A column is read even where the segment lacks it, since a batch would refuse a fault in it too.
         self.others = [_reader(name, reading) for name, reading in card.readings.items() if name not in self.names]
 
-    def ranked(self, slots: list[int], count: int) -> tuple[list[int], list[int]]:
-        """The places of the first reasons, and the loss of every code."""
-        losses = [0] * len(self.codes)
-        for code, shortfall in map(getitem, self.shortfalls, slots):
-            losses[code] += shortfall
-        order = sorted(range(len(losses)), key=losses.__getitem__, reverse=True)  # stable, so ties keep their order
-        return [code for code in order[:count] if losses[code]], losses
+    def reasons(self, slots: list[int], count: int) -> tuple[list[str], list[int | float], list[str]]:
+        """The first reasons, their losses and their texts."""
+        # One integer holds a code's loss and, to settle ties, its place, since integers are quick to sort.
+        keys, size, unit = self._places.copy(), len(self._places), self._unit
+        for place, step in map(getitem, self._steps, slots):
+            keys[place] -= step
+        keys.sort()
+        codes, losses, texts = [], [], []
+        for key in keys[:count]:
+            if loss := -(key // size):
+                codes.append(self.codes[key % size])
+                losses.append(loss if unit == 1 else loss / unit)
+                texts.append(self.texts[key % size])
+        return codes, losses, texts
 
 
 class SingleScorer:
@@ -152,7 +168,7 @@ class SingleScorer:
         self._splits = [(split, _finder(split.name, split.rule, card.readings[split.name])) for split in card.splits]
         self._layouts = [_Layout(card, segment) for segment in card.segments]
         self._unit = card.scaling.ticks_per_point
-        self._pd = lru_cache(1 << 14)(card.pd)
+        self._pd = lru_cache(1 << 14)(lambda score: float(card.pd(score)))
         self._match = lru_cache(64)(partial(match_columns, card.inputs, purpose=PURPOSE))
 
     def __call__(self, record: Record, reasons: int) -> Score:
@@ -161,20 +177,20 @@ class SingleScorer:
             record = self._matched(record)
         layout, unseen = self._route(record) if self._splits else (self._layouts[0], [])
         slots = [find(record) for find in layout.finders]
-        unseen += [name for name, slot, size in zip(layout.names, slots, layout.sizes, strict=True) if slot == size]
+        unseen += compress(layout.names, map(eq, slots, layout.sizes))
         if unseen and self._card.fallback == "error":
             values = {name: _reader(name, self._card.readings[name])(record) for name in unseen}
             refuse_unseen({name: {canonical(value): 1} for name, value in values.items()})
         ticks, unit = sum(map(getitem, layout.ticks, slots), layout.base_ticks), self._unit
         score = ticks if unit == 1 else ticks / unit
-        places, losses = layout.ranked(slots, reasons) if reasons else ([], [])
+        codes, losses, texts = layout.reasons(slots, reasons) if reasons else ([], [], [])
         return Score(
             score,
-            float(self._pd(score)),
+            self._pd(score),
             len(unseen),
-            [layout.codes[place] for place in places],
-            [losses[place] if unit == 1 else losses[place] / unit for place in places],
-            [layout.texts[place] for place in places],
+            codes,
+            losses,
+            texts,
             dict(zip(layout.names, map(getitem, layout.points, slots), strict=True)),
             layout.base,
             layout.segment.name,

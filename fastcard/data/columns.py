@@ -14,6 +14,12 @@ def column(name: str) -> pl.Expr:
     return pl.col(name)
 
 
+def side_by_side(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """`pl.DataFrame` of a list, which would rename a column whose name is empty."""
+    series = list(columns)
+    return series[0].to_frame().hstack(series[1:]) if series else pl.DataFrame()
+
+
 def folded(name: str) -> str:
     """What two names share if they differ only in case and outer spaces."""
     return name.strip().casefold()

@@ -15,7 +15,7 @@ from fastcard.data.table import Data
 from fastcard.data.values.canonical import canonical_series
 from fastcard.data.values.floats import floats
 from fastcard.data.values.readings import Number, Reading
-from fastcard.data.values.typed import naming_faults, typed_columns
+from fastcard.data.values.typed import naming_faults, typed_whole
 from fastcard.errors import DataError, listing
 from fastcard.progress import stage
 from fastcard.validation.arguments import checked
@@ -124,7 +124,7 @@ def _accounts(
     card: Scorecard, side: _Side, score: str | None, banded: Bands, id_type: pl.DataType, part: tuple[int, int]
 ) -> pl.DataFrame:
     readings: dict[str, Reading] = card.readings if score is None else {score: Number()}
-    typed = typed_columns(side.rows.table, readings, PURPOSE if score is None else "for score=")
+    typed = typed_whole(side.rows.table, readings, PURPOSE if score is None else "for score=")
     task = partial(_bands, by=card.scorer if score is None else score, banded=banded, id_type=id_type, part=part)
     (frames, no_id, no_score, oddities), _ = side.rows.total(
         [*typed.values(), column(side.id).alias(_ID)], readings, task

@@ -19,7 +19,7 @@ from fastcard.data.table import Data
 from fastcard.errors import OptionError, listing, require
 from fastcard.progress import stage
 from fastcard.validation.development import portfolio_counts
-from fastcard.validation.measures.drift import psi_of_bins, stability_bands
+from fastcard.validation.measures.drift import psi_of_samples
 from fastcard.validation.measures.score_counts import ScoreCounts
 
 _SHOWN_VALUES = 5
@@ -77,7 +77,8 @@ def score_file(
 
     def count(more: NDArray[Any]) -> None:
         nonlocal scores
-        scores += ScoreCounts.distribution(more)
+        counts = ScoreCounts.distribution(more)
+        scores = scores + counts if len(scores) else counts
 
     stage("Scoring")
     with (
@@ -86,12 +87,13 @@ def score_file(
         batch.checked(check_ranges=check_ranges, watch=count) as scored,
         _naming_output(out),
     ):
-        _SINKS[suffix](scored, draft)
+        _SINKS[suffix](scored.lazy(), draft)
     fallbacks = [
         Fallbacks(name, rows, commonest(batch.unseen[name], _SHOWN_VALUES))
         for name, rows in sorted(batch.unseen_rows.items(), key=lambda item: (-item[1], item[0]))
     ]
-    return Summary(int(scores.rows.sum()), batch.table.set_aside, fallbacks, scores, _score_psi(card, scores))
+    psi = psi_of_samples(portfolio_counts(card), scores)
+    return Summary(int(scores.rows.sum()), batch.table.set_aside, fallbacks, scores, psi)
 
 
 def _spare_scanned(frame: pl.LazyFrame, target: Path) -> None:
@@ -114,10 +116,3 @@ def _naming_output(out: PathLike) -> Iterator[None]:
         if not isinstance(error, OSError) and "os error" not in str(error):
             raise
         raise OptionError(f"Cannot write {out}: {str(error).splitlines()[0]}") from error
-
-
-def _score_psi(card: Scorecard, scores: ScoreCounts) -> float | None:
-    """The index of `drift.score_stability`, without the status that needs SciPy."""
-    expected = portfolio_counts(card)
-    bands = stability_bands(expected, scores, 10)
-    return psi_of_bins(*(bands.sums(side, side.weight)[0] for side in (expected, scores)))

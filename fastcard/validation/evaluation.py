@@ -21,7 +21,7 @@ from fastcard.validation.measures.performance import PERFORMANCE, performance
 from fastcard.validation.measures.samples import Floats
 from fastcard.validation.measures.score_counts import ScoreCounts
 from fastcard.validation.measures.separation import Separation, separation
-from fastcard.validation.measures.tables import ratio
+from fastcard.validation.measures.tables import frame, ratio
 from fastcard.validation.results import figure, set_aside_lines
 from fastcard.validation.tallying.rows import BAD_ROW, Rows, left_open, require_card
 from fastcard.validation.tallying.tally import UNSEEN, UNSEEN_BIN, tally
@@ -150,14 +150,18 @@ def _development_slots(feature: Feature) -> list[Floats]:
 
 
 def _bin_table(slots: list[Any]) -> pl.DataFrame:
-    lines = []
+    keys, sums = [], [np.empty((6, 0))]
     for segment, feature, rows, weight, bads in slots:
         _, old_weight, old_bads = _development_slots(feature)
-        rates = ratio([weight, bads, old_bads], [np.full(len(weight), weight.sum()), weight, old_weight]).tolist()
-        for line in zip([*feature.rule.labels(), UNSEEN_BIN], rows.astype(int).tolist(), *rates, strict=True):
-            lines.append((segment.name, feature.name, *line))
-        if not rows[-1]:
-            lines.pop()
-    schema = {"segment": pl.String, "feature": pl.String, "bin": pl.String, "rows": pl.Int64}
-    rate_names = dict.fromkeys(("share", "bad_rate", "development_bad_rate"), pl.Float64)
-    return pl.DataFrame(lines, schema | rate_names, orient="row").fill_nan(None)
+        shown = len(rows) - (not rows[-1])
+        keys += [(segment.name, feature.name, label) for label in [*feature.rule.labels(), UNSEEN_BIN][:shown]]
+        sums.append(np.array([rows, weight, np.full(len(rows), weight.sum()), bads, old_weight, old_bads])[:, :shown])
+    names = dict(zip(("segment", "feature", "bin"), np.array(keys, object).reshape(-1, 3).T, strict=True))
+    rows, weight, total, bads, old_weight, old_bads = np.hstack(sums)
+    return frame(
+        **names,
+        rows=rows.astype(np.int64),
+        share=ratio(weight, total),
+        bad_rate=ratio(bads, weight),
+        development_bad_rate=ratio(old_bads, old_weight),
+    )

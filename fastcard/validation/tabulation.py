@@ -77,8 +77,8 @@ def tabulate(
     tables = [_tables(slots, found.labels) for slots in found.features()]
     unused = ["segment"] * (not card.splits) + ["period"] * (not dated)
     return Tabulation(
-        table=_stacked([by_bin for by_bin, _ in tables], _KEYS | _BINS).drop(unused),
-        features=_stacked([by_feature for _, by_feature in tables], _KEYS | _FEATURES).drop(unused),
+        table=_stacked([by_bin for by_bin, _ in tables], _KEYS | _BINS, unused),
+        features=_stacked([by_feature for _, by_feature in tables], _KEYS | _FEATURES, unused),
         set_aside=found.census.set_aside,
     )
 
@@ -101,12 +101,13 @@ def _tables(slots: FeatureSlots, periods: list[str | None]) -> tuple[list[Any], 
     return by_bin, [*keys(1), rows.sum(axis=0), figures[-1].sum(axis=0), np.full(size, feature.iv), psi]
 
 
-def _stacked(parts: list[list[Any]], schema: Mapping[str, Any]) -> pl.DataFrame:
+def _stacked(parts: list[list[Any]], schema: Mapping[str, Any], unused: list[str]) -> pl.DataFrame:
     columns = [
         pl.Series(name, list(chain(*own)) if dtype == pl.String else np.concatenate(own), dtype, nan_to_null=True)
         for (name, dtype), own in zip(schema.items(), zip(*parts, strict=True), strict=False)
+        if name not in unused
     ]
-    return pl.DataFrame(columns) if parts else pl.DataFrame(schema=schema)
+    return pl.DataFrame(columns) if parts else pl.DataFrame(schema=schema).drop(unused)
 
 
 def _bin_figures(feature: Feature, counts: Floats, weights: Floats) -> list[NDArray[Any]]:

@@ -151,3 +151,15 @@ print(fc.score_file(card, "rows.csv", "scored.parquet").rows, sorted({"numba", "
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout == "20000 []\n"
+
+
+@pytest.mark.parametrize("copies", [1, 5_000])
+def test_columns_with_an_empty_name_keep_it(copies):
+    rows = ROWS[[0, 1, 2, 3] * copies]
+    assert CARD.score(rows.rename({"id": ""}), keep=[""]).columns[0] == ""
+    card = replace(plain_card(feature("", Intervals((5.0,), missing=2), [9, 0, 4])), ranges={"": (0.0, 1.0)})
+    rows = rows.rename({"rate": ""})
+    assert card.score(rows, check_ranges=False)["score"].head(4).to_list() == [609, 600, 600, 604]
+    if copies > 1:
+        with pytest.raises(DataError, match="outside its training range"):
+            card.score(rows)

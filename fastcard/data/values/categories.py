@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastcard.data.values.canonical import canonical, canonical_series
+from fastcard.data.values.floats import NATIVE
 from fastcard.data.values.nulls import is_null_spelling
 from fastcard.data.values.repeats import read_repeats
 from fastcard.errors import DataError
@@ -78,9 +79,11 @@ class CategoryMap:
         if keys.dtype.is_integer() and keys.null_count() < len(keys):
             low, high = int(keys.min()), int(keys.max())  # type: ignore[arg-type]
             if high - low < 4 * len(keys) and abs(high) < 2**62:
-                places = keys.cast(pl.Int64)
-                places = places.fill_null(high + 1) if places.has_nulls() else places
-                return self._from_dense(column, places.to_numpy() - low, high - low + 2)
+                if keys.has_nulls() or type(keys.dtype) not in NATIVE:
+                    keys = keys.cast(pl.Int64).fill_null(high + 1)
+                places = keys.to_numpy().astype(np.intp)
+                places -= low
+                return self._from_dense(column, places, high - low + 2)
         return self._from_text(canonical_series(column))
 
     def _code(self, value: object) -> int:
@@ -94,7 +97,7 @@ class CategoryMap:
             example = np.full(size, -1)
             example[keys[rows]] = rows
             present = np.flatnonzero(example >= 0)
-            table[present] = self._from_text(canonical_series(column.gather(example[present])))
+            table[present] = self._from_text(canonical_series(column[example[present]]))
             codes = table.take(keys, mode="wrap")
             if codes.min() >= 0:
                 return codes.astype(np.uint8)

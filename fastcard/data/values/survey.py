@@ -195,7 +195,7 @@ _SURVEYS: WeakKeyDictionary[RawTable, Survey] = WeakKeyDictionary()
 
 
 def survey(table: RawTable) -> Survey:
-    return _SURVEYS.setdefault(table, Survey(table))
+    return _SURVEYS.get(table) or _SURVEYS.setdefault(table, Survey(table))
 
 
 def _marks(columns: Iterable[Spelling]) -> set[Mark]:

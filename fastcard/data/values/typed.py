@@ -1,16 +1,18 @@
 """Expressions that turn raw columns into numbers, months and dates, and raise on a value that is none."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
+import numpy as np
 import polars as pl
 
-from fastcard.data.columns import column, match_column, match_columns
+from fastcard.data.columns import column, match_column, match_columns, side_by_side
 from fastcard.data.table import RawTable
 from fastcard.data.values.dates import YEARS_AHEAD, is_date
-from fastcard.data.values.numbers import read_numbers
+from fastcard.data.values.floats import LONG_COLUMN, NATIVE
+from fastcard.data.values.numbers import parse_number, read_numbers
 from fastcard.data.values.parsing import (
     Calendar,
     Reader,
@@ -26,6 +28,7 @@ from fastcard.errors import DataError
 
 _MOST_FAULTS = 100_000
 """A cluster gathers no more distinct unreadable values than this. Past it, the error gives examples without counts."""
+_FEW_TEXTS = 64
 
 
 def typed_columns(table: RawTable, readings: Mapping[str, Reading], purpose: str) -> dict[str, pl.Expr]:
@@ -49,6 +52,47 @@ def typed_columns(table: RawTable, readings: Mapping[str, Reading], purpose: str
                 values = column(found[name])
             typed[name] = values.alias(name)
     return typed
+
+
+def typed_whole(table: RawTable, readings: Mapping[str, Reading], purpose: str) -> dict[str, pl.Expr | pl.Series]:
+    """`typed_columns`, to select from all the table's rows at once.
+
+    If those are few and in memory, a query takes longer than the work, so a column that needs none comes as it is.
+    """
+    ready: dict[str, pl.Expr | pl.Series] = {}
+    found = match_columns(inputs(readings), table.schema, purpose)
+    if table.held is not None and 0 < table.held.height < LONG_COLUMN:
+        for name, reading in readings.items():
+            if (values := _without_query(table.held.get_column(found[name]), reading)) is not None:
+                ready[name] = values if values.name == name else values.alias(name)
+    if rest := {name: reading for name, reading in readings.items() if name not in ready}:
+        ready |= typed_columns(table, rest, purpose)
+    return {name: ready[name] for name in readings}
+
+
+def selected(rows: pl.DataFrame, columns: Collection[pl.Expr | pl.Series]) -> pl.DataFrame:
+    """`rows.select(columns)`, with no query if all are ready."""
+    ready = [values for values in columns if isinstance(values, pl.Series)]
+    return side_by_side(ready) if len(ready) == len(columns) else rows.select(columns)
+
+
+def _without_query(values: pl.Series, reading: Reading) -> pl.Series | None:
+    kind = values.dtype
+    if isinstance(reading, Category) or (isinstance(reading, Number) and type(kind) in NATIVE):
+        return values
+    if not (isinstance(reading, Number) and is_text(kind)):
+        return None
+    texts = values.to_list()
+    distinct = set(texts)
+    # Only a column with a point or a comma needs a survey to say which is the decimal mark.
+    if len(distinct) > _FEW_TEXTS or re.search("[.,]", "".join(filter(None, distinct))):
+        return None
+    try:
+        numbers = np.array([None if text is None else parse_number(text, reading) for text in distinct], np.float64)
+    except ValueError:
+        return None
+    places = bytes(map(dict(zip(distinct, range(_FEW_TEXTS), strict=False)).__getitem__, texts))
+    return pl.Series(values.name, numbers.take(np.frombuffer(places, np.uint8)), nan_to_null=True)
 
 
 def date_column(table: RawTable, name: str, date: Date) -> pl.Expr:

@@ -5,6 +5,7 @@ Approvals are counted over every row, and bad rates and profit over the rows tha
 
 from typing import Unpack
 
+import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
@@ -15,10 +16,11 @@ from fastcard.errors import DataError
 from fastcard.progress import stage
 from fastcard.signatures import spelled_out
 from fastcard.validation.arguments import checked
-from fastcard.validation.decisions.groups import approval_by_group, calibration_by_group
+from fastcard.validation.decisions.groups import approval_columns, at_cutoff, calibration_by_group
 from fastcard.validation.decisions.scored import scored
 from fastcard.validation.measures.bands import BandChoice, band_cuts
-from fastcard.validation.measures.cutoffs import best_cutoff, cutoff_table
+from fastcard.validation.measures.cutoffs import best_cutoff, cutoff_columns
+from fastcard.validation.measures.tables import frame
 from fastcard.validation.results import Result, figure, set_aside_lines
 from fastcard.validation.tallying.grouping import by_value
 from fastcard.validation.tallying.rows import Labels, Rows, has_column
@@ -63,12 +65,12 @@ def cutoffs(
     `at` is a list of cut-offs, a count of even steps, or None for every score. A score at the cut-off is approved.
     """
     every, known, set_aside = scored(card, data, "optional", check_ranges, labels)
-    table = cutoff_table(every, at, gain=gain, loss=loss)
+    table = cutoff_columns(every, at, gain, loss)
     if len(known):
-        observed = cutoff_table(known, table["cutoff"].to_numpy(), gain=gain, loss=loss)
-        table = table.with_columns(observed[name] for name in _FROM_OUTCOMES if name in observed)
+        observed = cutoff_columns(known, table["cutoff"], gain, loss)
+        table |= {name: observed[name] for name in _FROM_OUTCOMES if name in observed}
     best = None if gain is None or loss is None else best_cutoff(known if len(known) else every, gain=gain, loss=loss)
-    return Cutoffs(table, best, int(every.rows.sum()), int(known.rows.sum()), set_aside)
+    return Cutoffs(frame(**table), best, int(every.rows.sum()), int(known.rows.sum()), set_aside)
 
 
 class GroupResults(Result, frozen=True, eq=False):
@@ -116,13 +118,13 @@ def by_group(
     named = {name: counts for name, counts in every.items() if name is not None}
     if not named:
         raise DataError(f"The column {group!r} has no values, so there are no groups to compare.")
-    if reference is None:
-        reference = approval_by_group(named, cutoff).filter("reference")["group"].item()
-    approval = approval_by_group(every, cutoff, reference=canonical(reference))
+    if reference is None and None in every:
+        reference = list(named)[approval_columns(named, cutoff, None)["reference"].argmax()]
+    approval = approval_columns(every, cutoff, canonical(reference))
     tested = {name: counts if len(counts) else every[name] for name, counts in known.items()}
-    observed = pl.concat(cutoff_table(counts, [cutoff]) for counts in tested.values())
-    why = pl.when(pl.col("ratio").is_null()).then("not_defined").otherwise(observed["not_defined"])
-    approval = approval.with_columns(observed["bad_rate"], observed["goods_declined"], not_defined=why)
+    observed = at_cutoff(tested, cutoff)
+    why = np.where(np.isnan(approval["ratio"]), approval["not_defined"], observed["not_defined"])
+    approval |= {"bad_rate": observed["bad_rate"], "goods_declined": observed["goods_declined"], "not_defined": why}
     calibration = calibration_by_group(tested, band_cuts(found.counts(outcomes=False), bands))
     is_feature = has_column(group, card.readings)
-    return GroupResults(group, is_feature, float(cutoff), approval, calibration, found.census.set_aside)
+    return GroupResults(group, is_feature, float(cutoff), frame(**approval), calibration, found.census.set_aside)

@@ -18,10 +18,10 @@ from fastcard.signatures import spelled_out
 from fastcard.validation.arguments import checked
 from fastcard.validation.decisions.scored import scored
 from fastcard.validation.measures.bands import MOST_BANDS
-from fastcard.validation.measures.calibration import calibration, pd_of
+from fastcard.validation.measures.calibration import calibration_columns, pd_of
 from fastcard.validation.measures.samples import Floats
 from fastcard.validation.measures.score_counts import SUMS, ScoreCounts
-from fastcard.validation.measures.tables import frame, ratio
+from fastcard.validation.measures.tables import Columns, frame, ratio, reasons
 from fastcard.validation.results import Result, set_aside_lines
 from fastcard.validation.tallying.rows import Labels
 
@@ -89,18 +89,20 @@ def grades(
     least = np.append(card.scaling.from_ticks(ticks), -np.inf)
     own_pd = None if pd is None else np.array([pd[name] for name in names], np.float64)
     everyone, tested = (_by_grade(counts, least, own_pd) for counts in (every, known if len(known) else every))
+    rows, with_outcome = everyone["rows"], tested["rows"] * int(len(known) > 0)
+    why = reasons((rows == 0, "the grade is empty"), (with_outcome == 0, "there are no outcomes"), size=len(rows))
     table = frame(
         grade=pl.Series(names),
         max_pd=np.array(limits),
         min_score=least,
         max_score=np.append(np.inf, card.scaling.from_ticks(ticks - 1)),
-        **everyone.select("rows", "share").to_dict(),
-        rows_with_outcome=tested["rows"] * int(len(known) > 0),
-        **tested.select("predicted", "observed", "low", "high", "binomial_p", "jeffreys_p").to_dict(),
+        rows=rows,
+        share=everyone["share"],
+        rows_with_outcome=with_outcome,
+        **{name: tested[name] for name in ("predicted", "observed", "low", "high", "binomial_p", "jeffreys_p")},
+        not_defined=why,
     )
-    why = pl.when(pl.col("rows") == 0).then(pl.lit("the grade is empty"))
-    why_not = why.when(pl.col("rows_with_outcome") == 0).then(pl.lit("there are no outcomes"))
-    return Grades(table.with_columns(not_defined=why_not), set_aside)
+    return Grades(table, set_aside)
 
 
 def _lowest_tick(card: Scorecard, limit: float) -> int:
@@ -109,7 +111,7 @@ def _lowest_tick(card: Scorecard, limit: float) -> int:
     return ticks[0] + bisect_left(ticks, True, key=lambda t: bool(card.pd(t / card.scaling.ticks_per_point) <= limit))
 
 
-def _by_grade(counts: ScoreCounts, least: Floats, pd: Floats | None) -> pl.DataFrame:
+def _by_grade(counts: ScoreCounts, least: Floats, pd: Floats | None) -> Columns:
     """`calibration` of a table whose scores are the grades, counted from the safest."""
     place = (counts.score[:, None] < least).sum(axis=1)
     sums = [np.bincount(place, getattr(counts, name), len(least)) for name in SUMS]
@@ -118,4 +120,4 @@ def _by_grade(counts: ScoreCounts, least: Floats, pd: Floats | None) -> pl.DataF
     present = np.flatnonzero(sums[0])[::-1]
     columns = [line[present] for line in (np.arange(len(least)), *sums, pd)]
     graded = ScoreCounts(*columns, higher_is="riskier", has_outcomes=counts.has_outcomes)  # type: ignore[misc, arg-type]
-    return calibration(graded, np.arange(len(least) - 1)).reverse()
+    return {name: line[::-1] for name, line in calibration_columns(graded, np.arange(len(least) - 1)).items()}

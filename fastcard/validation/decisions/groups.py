@@ -1,19 +1,20 @@
 """Approvals and calibration by a group that is not a feature, such as a protected class."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fastcard.errors import DataError, listing, require
 from fastcard.validation.arguments import checked
 from fastcard.validation.measures.bands import BandChoice, band_cuts
-from fastcard.validation.measures.calibration import calibration
-from fastcard.validation.measures.cutoffs import cutoff_table
+from fastcard.validation.measures.calibration import calibration_columns
+from fastcard.validation.measures.cutoffs import cutoff_columns
 from fastcard.validation.measures.ranking import ROUNDING
 from fastcard.validation.measures.score_counts import ScoreCounts
-from fastcard.validation.measures.tables import frame, ratio, reasons
+from fastcard.validation.measures.tables import Columns, frame, ratio, reasons, stacked
 
 FOUR_FIFTHS = 0.8
 FEWEST_ROWS = 30  # a smaller group is not the default reference: by luck alone it may be approved in full
@@ -26,8 +27,13 @@ def _check(groups: Mapping[Any, ScoreCounts]) -> None:
         raise DataError("Some groups hold scores and others risks. Build every table in the same way.")
 
 
-def _name(group: object) -> str | None:
-    return None if group is None else str(group)
+def _names(groups: Iterable[object]) -> NDArray[np.object_]:
+    return np.array([None if group is None else str(group) for group in groups], object)
+
+
+def at_cutoff(groups: Mapping[Any, ScoreCounts], cutoff: float) -> Columns:
+    """A row of `cutoff_table` per group."""
+    return stacked(cutoff_columns(counts, [cutoff]) for counts in groups.values())
 
 
 @checked
@@ -36,13 +42,16 @@ def approval_by_group(groups: Mapping[Any, ScoreCounts], cutoff: float, *, refer
 
     The default reference is the most approved group of at least 30 rows. `p_value` is from a two-sided z-test.
     """
+    return frame(**approval_columns(groups, cutoff, reference))
+
+
+def approval_columns(groups: Mapping[Any, ScoreCounts], cutoff: float, reference: object) -> dict[str, Any]:
     from scipy.special import ndtr
 
     _check(groups)
     require(reference is None or reference in groups, f"The reference {reference!r} is not among {listing(groups)}.")
-    shown = ["approval_rate", "bad_rate", "goods_declined"]
-    table = pl.concat(cutoff_table(counts, [cutoff]).select(*shown, "not_defined") for counts in groups.values())
-    rate = table["approval_rate"].to_numpy()
+    table = at_cutoff(groups, cutoff)
+    rate = table["approval_rate"]
     rows = np.array([counts.rows.sum() for counts in groups.values()])
     size = np.array([counts.effective_rows for counts in groups.values()])
     if reference is None:
@@ -58,16 +67,17 @@ def approval_by_group(groups: Mapping[Any, ScoreCounts], cutoff: float, *, refer
         (np.isnan(relative), "nobody in the reference group is approved"),
         size=len(rows),
     )
-    return frame(
-        group=pl.Series([_name(group) for group in groups], dtype=pl.String),
-        rows=rows,
-        **table.select(shown).to_dict(),
-        reference=is_reference,
-        ratio=relative,
-        below_four_fifths=pl.Series(relative, nan_to_null=True) < FOUR_FIFTHS - ROUNDING,
-        p_value=np.where(is_reference, np.nan, 2 * ndtr(-np.abs(ratio(rate - rate[base], error)))),
-        not_defined=why.fill_null(table["not_defined"]),
-    )
+    below = np.where(np.isnan(relative), np.array(None), relative < FOUR_FIFTHS - ROUNDING)
+    return {
+        "group": _names(groups),
+        "rows": rows,
+        **{name: table[name] for name in ("approval_rate", "bad_rate", "goods_declined")},
+        "reference": is_reference,
+        "ratio": relative,
+        "below_four_fifths": pl.Series(below.tolist(), dtype=pl.Boolean),
+        "p_value": np.where(is_reference, np.nan, 2 * ndtr(-np.abs(ratio(rate - rate[base], error)))),
+        "not_defined": np.where(why.astype(bool), why, table["not_defined"]),
+    }
 
 
 def calibration_by_group(groups: Mapping[Any, ScoreCounts], bands: BandChoice = 1) -> pl.DataFrame:
@@ -75,7 +85,5 @@ def calibration_by_group(groups: Mapping[Any, ScoreCounts], bands: BandChoice = 
     _check(groups)
     first, *rest = (counts.without_outcomes() for counts in groups.values())
     cuts = band_cuts(sum(rest, first), bands)
-    return pl.concat(
-        calibration(counts, cuts).select(pl.lit(_name(group), pl.String).alias("group"), pl.all())
-        for group, counts in groups.items()
-    )
+    table = stacked(calibration_columns(counts, cuts) for counts in groups.values())
+    return frame(group=_names(groups).repeat(len(cuts) + 1), **table)

@@ -15,16 +15,18 @@ from numpy.typing import NDArray
 
 from fastcard.card.scorecard import Scorecard
 from fastcard.card.scoring import PURPOSE, Scorer
+from fastcard.data.columns import side_by_side
 from fastcard.data.table import Data
-from fastcard.data.values.typed import typed_columns
+from fastcard.data.values.typed import typed_whole
 from fastcard.progress import stage
 from fastcard.signatures import spelled_out
 from fastcard.validation.arguments import checked
-from fastcard.validation.measures.cutoffs import cutoff_table, matching_cutoff, swap_cells, swap_sets_of
+from fastcard.validation.measures.cutoffs import cutoff_columns, matching_cutoff, swap_cells, swap_sets_of
 from fastcard.validation.measures.delong import AucComparison, paired_test, placements, quantile, spread
 from fastcard.validation.measures.ranking import auc
 from fastcard.validation.measures.samples import Floats
 from fastcard.validation.measures.score_counts import ScoreCounts
+from fastcard.validation.measures.tables import defined
 from fastcard.validation.results import Result, figure, set_aside_lines
 from fastcard.validation.tallying.rows import BAD_ROW, GOOD_ROW, OPEN_ROW, Census, Kept, Labels, Rows, require_card
 from fastcard.validation.tallying.tally import tally
@@ -95,7 +97,7 @@ def swap_sets(
     rows = Rows(old, data, "optional", new.inputs, **labels)
     before, after = (tally(card, rows).checked(check_ranges).counts(outcomes=False) for card in (old, new))
     if new_cutoff is None:
-        new_cutoff = matching_cutoff(after, cutoff_table(before, [old_cutoff])["approval_rate"].item() or 0.0)
+        new_cutoff = matching_cutoff(after, defined(cutoff_columns(before, [old_cutoff])["approval_rate"][0]) or 0.0)
     new_cutoff = math.inf if new_cutoff is None else new_cutoff
     sums, census = _paired(rows, (old, new), partial(_swap_sums, cutoffs=(old_cutoff, new_cutoff)))
     sums[2:] *= census.no_outcomes is None
@@ -131,14 +133,14 @@ def compare_auc(
 
 
 def _paired(rows: Rows, cards: Sequence[Scorecard], task: PairTask) -> tuple[Floats, Census]:
-    typed = (values for card in cards for values in typed_columns(rows.table, card.readings, PURPOSE).values())
+    typed = (values for card in cards for values in typed_whole(rows.table, card.readings, PURPOSE).values())
     columns = [values.alias(str(place)) for place, values in enumerate(typed)]
     return rows.total(columns, {}, partial(_score_both, scorers=[card.scorer for card in cards], task=task))
 
 
 def _score_both(kept: Kept, scorers: list[Scorer], task: PairTask) -> Floats:
     columns = iter(kept.frame.get_columns())
-    scores = [s.place(pl.DataFrame([next(columns).alias(name) for name in s.card.readings])).score for s in scorers]
+    scores = [s.place(side_by_side(next(columns).alias(name) for name in s.card.readings)).score for s in scorers]
     return task(scores, kept.kind, np.ones(len(kept.kind)) if kept.weight is None else kept.weight)
 
 

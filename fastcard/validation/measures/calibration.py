@@ -12,7 +12,7 @@ from fastcard.validation.arguments import checked
 from fastcard.validation.measures.bands import BandChoice, Bands
 from fastcard.validation.measures.samples import Floats
 from fastcard.validation.measures.score_counts import ScoreCounts
-from fastcard.validation.measures.tables import defined, frame, ratio, reasons
+from fastcard.validation.measures.tables import Columns, defined, frame, ratio, reasons
 
 
 def pd_of(counts: ScoreCounts) -> Floats:
@@ -64,26 +64,28 @@ def calibration(counts: ScoreCounts, bands: BandChoice = 10) -> pl.DataFrame:
     Both tests are one-sided: a small p-value says that the pd is too low. `low` and `high` are Jeffreys' 95% interval
     for the observed rate. For a table whose scores are grades, give `bands=None`.
     """
+    return frame(**calibration_columns(counts, bands))
+
+
+def calibration_columns(counts: ScoreCounts, bands: BandChoice) -> Columns:
     from scipy.special import betainc, betaincinv
 
     banded = Bands.of(counts, bands)
     rows, weight, size, predicted, observed = _by_band(counts, banded)
     defaults, others = size * observed, size * (1 - observed)
-    return frame(
-        **banded.columns(),
-        rows=rows,
-        effective_rows=size,
-        share=ratio(weight, weight.sum()),
-        predicted=predicted,
-        observed=observed,
-        low=np.where(defaults == 0, 0, betaincinv(defaults + 0.5, others + 0.5, 0.025)),
-        high=np.where(others == 0, 1, betaincinv(defaults + 0.5, others + 0.5, 0.975)),
-        binomial_p=np.where(defaults == 0, 1, betainc(defaults, others + 1, predicted)),
-        jeffreys_p=betainc(defaults + 0.5, others + 0.5, predicted),
-        not_defined=reasons(
-            (rows == 0, "the band is empty"), (not counts.has_outcomes, "there are no outcomes"), size=len(rows)
-        ),
-    )
+    empty = rows == 0, "the band is empty"
+    return banded.columns() | {
+        "rows": rows,
+        "effective_rows": size,
+        "share": ratio(weight, weight.sum()),
+        "predicted": predicted,
+        "observed": observed,
+        "low": np.where(defaults == 0, 0, betaincinv(defaults + 0.5, others + 0.5, 0.025)),
+        "high": np.where(others == 0, 1, betaincinv(defaults + 0.5, others + 0.5, 0.975)),
+        "binomial_p": np.where(defaults == 0, 1, betainc(defaults, others + 1, predicted)),
+        "jeffreys_p": betainc(defaults + 0.5, others + 0.5, predicted),
+        "not_defined": reasons(empty, (not counts.has_outcomes, "there are no outcomes"), size=len(rows)),
+    }
 
 
 class HosmerLemeshow(msgspec.Struct, frozen=True):

@@ -18,7 +18,7 @@ from fastcard.validation.measures.bands import even_splits
 from fastcard.validation.measures.ranking import ROUNDING
 from fastcard.validation.measures.samples import Flags, Floats, Sample, numbers
 from fastcard.validation.measures.score_counts import Direction, ScoreCounts, check_direction
-from fastcard.validation.measures.tables import defined, frame, ratio, reasons
+from fastcard.validation.measures.tables import Columns, defined, frame, ratio, reasons
 
 
 def approves(values: NDArray[Any], cutoff: float, higher_is: Direction) -> Flags:
@@ -34,7 +34,7 @@ def all_cutoffs(counts: ScoreCounts) -> Floats:
 
 def declined_sums(column: NDArray[Any]) -> NDArray[Any]:
     """A per-score column, summed over what each of `all_cutoffs` declines."""
-    return np.append(0, column.cumsum())
+    return np.concatenate(([0], column.cumsum()))
 
 
 def _approved_sums(column: NDArray[Any]) -> NDArray[Any]:
@@ -72,6 +72,12 @@ def cutoff_table(
     `profit` is per applicant, with `gain` for an approved good and `loss` for an approved bad. A table with pd also
     has the `expected_` columns, which need no outcomes.
     """
+    return frame(**cutoff_columns(counts, cutoffs, gain, loss))
+
+
+def cutoff_columns(
+    counts: ScoreCounts, cutoffs: int | ArrayLike | None, gain: float | None = None, loss: float | None = None
+) -> Columns:
     _check_stakes(gain, loss)
     chosen = _chosen_cutoffs(counts, cutoffs)
     require(not np.isnan(chosen).any(), "A cut-off must be a number, not NaN.")
@@ -96,7 +102,7 @@ def cutoff_table(
             columns["expected_profit"] = _profit(weight, weight * counts.pd, gain, loss)[at]
     why = counts.not_defined
     cases = ((why is not None, why or ""), (approved == 0, "nobody is approved"), (declined == 0, "nobody is declined"))
-    return frame(**columns, not_defined=reasons(*cases, size=len(chosen)))
+    return columns | {"not_defined": reasons(*cases, size=len(chosen))}
 
 
 @checked
@@ -208,7 +214,7 @@ def swap_sets_of(old_cutoff: float, new_cutoff: float, sums: Floats) -> SwapSets
     """`sums` has four lines by `swap_cells`: rows, weight, the weight with an outcome, and that of bads."""
 
     def summary(**members: list[int]) -> pl.DataFrame:
-        rows, total, known, bads = sums @ np.array([np.isin(range(4), cells) for cells in members.values()]).T
+        rows, total, known, bads = sums @ np.array([[at in cells for at in range(4)] for cells in members.values()]).T
         return frame(
             set=pl.Series(list(members)),
             rows=rows.astype(np.int64),

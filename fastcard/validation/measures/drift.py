@@ -119,10 +119,14 @@ def _stability(bins: Mapping[str, Any], expected: Floats, actual: Floats, sizes:
     return Stability(table=table, **{name: line[0] for name, line in found.items()})
 
 
+def _index(expected: Floats, actual: Floats) -> float | None:
+    return float(psi_terms(expected, actual).sum()) if expected.any() and actual.any() else None
+
+
 def psi_of_bins(expected: PerBin, actual: PerBin) -> float | None:
     """PSI of counts or shares per bin: columns are matched by position, dicts by key. None if either is all zero."""
     _, before, after = _aligned(expected, actual)
-    return float(psi_terms(before, after).sum()) if before.any() and after.any() else None
+    return _index(before, after)
 
 
 def psi(expected: PerBin | ScoreCounts, actual: PerBin | ScoreCounts) -> float | None:
@@ -134,7 +138,7 @@ def psi(expected: PerBin | ScoreCounts, actual: PerBin | ScoreCounts) -> float |
     if isinstance(expected, Mapping) or isinstance(actual, Mapping):
         return psi_of_bins(expected, actual)  # type: ignore[arg-type]
     if isinstance(expected, ScoreCounts) or isinstance(actual, ScoreCounts):
-        return score_stability(expected, actual).psi
+        return psi_of_samples(expected, actual)
     sides = numbers(expected, "expected", missing=True), numbers(actual, "actual", missing=True)
     shorter, longer = sorted(map(len, sides))
     tallied = any(getattr(side, "name", None) in ("count", "proportion") for side in (expected, actual))
@@ -194,6 +198,21 @@ def stability_bands(expected: ScoreCounts, actual: ScoreCounts, bands: BandChoic
     return Bands(cuts, expected.higher_is)
 
 
+def _banded(
+    expected: ScoreCounts | ArrayLike, actual: ScoreCounts | ArrayLike, bands: BandChoice
+) -> tuple[Bands, Floats, Floats, tuple[float, float]]:
+    """The bands, each side's weights in them and then in any missing values, and the sides' effective sizes."""
+    directions = [side.higher_is for side in (expected, actual) if isinstance(side, ScoreCounts)] or ["safer"]
+    if directions[0] != directions[-1]:
+        raise DataError("One table holds scores and the other risks. Build both in the same way.")
+    sides = _with_missing(expected, "expected", directions[0]), _with_missing(actual, "actual", directions[0])
+    banded = stability_bands(sides[0][0], sides[1][0], bands)
+    size = len(banded) + any(missing for _, missing in sides)
+    before, after = (np.append(banded.sums(side, side.weight)[0], missing)[:size] for side, missing in sides)
+    old_size, new_size = (side.effective_rows + missing for side, missing in sides)
+    return banded, before, after, (old_size, new_size)
+
+
 def score_stability(
     expected: ScoreCounts | ArrayLike, actual: ScoreCounts | ArrayLike, bands: BandChoice = 10
 ) -> Stability:
@@ -201,23 +220,19 @@ def score_stability(
 
     Missing raw values make a last row, whose band is null.
     """
-    directions = [side.higher_is for side in (expected, actual) if isinstance(side, ScoreCounts)] or ["safer"]
-    if directions[0] != directions[-1]:
-        raise DataError("One table holds scores and the other risks. Build both in the same way.")
-    sides = _with_missing(expected, "expected", directions[0]), _with_missing(actual, "actual", directions[0])
-    banded = stability_bands(sides[0][0], sides[1][0], bands)
+    banded, before, after, sizes = _banded(expected, actual, bands)
     bins: dict[str, Any] = banded.columns()
-    if extra := any(missing for _, missing in sides):
+    if len(before) > len(banded):
         bins = {name: pl.Series(values).extend_constant(None, 1) for name, values in bins.items()}
-    size = len(banded) + extra
-    before, after = (np.append(banded.sums(side, side.weight)[0], missing)[:size] for side, missing in sides)
-    old_size, new_size = (side.effective_rows + missing for side, missing in sides)
-    return _stability(bins, before, after, (old_size, new_size))
+    return _stability(bins, before, after, sizes)
 
 
-def psi_of_samples(expected: ArrayLike, actual: ArrayLike, bands: BandChoice = 10) -> float | None:
+def psi_of_samples(
+    expected: ScoreCounts | ArrayLike, actual: ScoreCounts | ArrayLike, bands: BandChoice = 10
+) -> float | None:
     """PSI of two columns of raw values, over the deciles of `expected` and a bin for missing values."""
-    return score_stability(expected, actual, bands).psi
+    _, before, after, _ = _banded(expected, actual, bands)
+    return _index(before, after)
 
 
 class Migration(msgspec.Struct, frozen=True):

@@ -1,5 +1,6 @@
 """Results that may not be defined. Inside the arithmetic that is NaN; users see None, or a null in a table."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from fastcard.validation.measures.samples import Floats
+
+Columns = dict[str, NDArray[Any]]
 
 
 def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
@@ -20,14 +23,27 @@ def defined(value: float | Floats) -> float | None:
 
 
 def frame(**columns: NDArray[Any] | pl.Series) -> pl.DataFrame:
-    return pl.DataFrame(
-        [v.alias(k) if isinstance(v, pl.Series) else pl.Series(k, v, nan_to_null=True) for k, v in columns.items()]
-    )
+    """NaN becomes null, and an array of objects is text."""
+    return pl.DataFrame([_series(name, values) for name, values in columns.items()])
 
 
-def reasons(*cases: tuple[ArrayLike, str], size: int) -> pl.Series:
-    """A `not_defined` column: for each row the text of the first case that holds, else null."""
+def _series(name: str, values: NDArray[Any] | pl.Series) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    if values.dtype == object:
+        return pl.Series(name, values.tolist(), pl.String)
+    return pl.Series(name, values, nan_to_null=True)
+
+
+def stacked(parts: Iterable[Columns]) -> Columns:
+    """Tables with the same columns, one below the other. Arrays are joined far sooner than frames are built."""
+    parts = list(parts)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def reasons(*cases: tuple[NDArray[np.bool_] | bool, str], size: int) -> NDArray[np.object_]:
+    """A `not_defined` column: for each row the text of the first case that holds, else None."""
     texts = np.full(size, None, dtype=object)
     for holds, text in reversed(cases):
-        texts[np.broadcast_to(holds, size)] = text
-    return pl.Series(texts.tolist(), dtype=pl.String)
+        texts[holds] = text
+    return texts

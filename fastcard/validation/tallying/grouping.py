@@ -36,7 +36,7 @@ class Parter(Protocol):
 
 
 class Grouping(NamedTuple):
-    values: pl.Expr
+    values: pl.Expr | pl.Series
     readings: dict[str, Date]
     parter: Parter
 
@@ -113,7 +113,11 @@ def by_value(rows: Rows, name: str) -> Grouping:
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
         raise DataError(f"The column {name!r} holds {dtype}, where groups are needed. Cast it to text.")
     with naming_faults(rows.table, {}):
-        texts = rows.source.summarise(partial(_distinct, name=name))
+        values = rows.raw(name)
+        if isinstance(values, pl.Series):
+            texts = Counter(set(canonical_series(values.alias("")).to_list()) - {None})
+        else:
+            texts = rows.source.summarise(partial(_distinct, name=name))
     if len(texts) > MOST_GROUPS:
         raise DataError(
             f"The column {name!r} has more than {MOST_GROUPS} values. Band or merge them into groups first."
@@ -123,7 +127,7 @@ def by_value(rows: Rows, name: str) -> Grouping:
     keys: dict[str | None, int] = {
         text: 0 if group is None else names.index(group) + 1 for text, group in meant.items()
     }
-    return Grouping(column(name).alias(KEY), {}, Values(names, keys))
+    return Grouping(values.alias(KEY), {}, Values(names, keys))
 
 
 def _distinct(frame: pl.LazyFrame, name: str) -> Counter[str]:

@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.codes import CODES
-from fastcard.data.columns import column, match_column
+from fastcard.data.columns import match_column
 from fastcard.data.labelled import WEIGHT
 from fastcard.data.outcome import Outcome, Role, resolve_outcome, value_counts
-from fastcard.data.source import Block, open_source
+from fastcard.data.source import Block, LocalSource, Source, open_source
 from fastcard.data.statuses import MOST_STATUSES, number, status
 from fastcard.data.table import Data, open_table
 from fastcard.data.values.canonical import canonical_series
 from fastcard.data.values.categories import CategoryMap
 from fastcard.data.values.floats import NATIVE, floats
-from fastcard.data.values.readings import Date, Number, Reading
-from fastcard.data.values.typed import naming_faults, typed_columns
+from fastcard.data.values.readings import Category, Date, Number, Reading
+from fastcard.data.values.typed import naming_faults, selected, typed_whole
 from fastcard.errors import DataError, require
 from fastcard.validation.arguments import checked
 from fastcard.validation.measures.samples import WEIGHT_RANGE, Flags, Floats
@@ -125,19 +125,30 @@ class Rows:
             return Outcome(target, ("1",), ("0",))
         return replace(own, target=target)
 
+    def raw(self, name: str) -> pl.Expr | pl.Series:
+        """One of the table's columns, for `total`."""
+        return typed_whole(self.table, {name: Category()}, "")[name]
+
     def total(
-        self, columns: Iterable[pl.Expr], readings: Mapping[str, Reading | Date], task: Callable[[Kept], Result]
+        self,
+        columns: Iterable[pl.Expr | pl.Series],
+        readings: Mapping[str, Reading | Date],
+        task: Callable[[Kept], Result],
     ) -> tuple[Result, Census]:
         """One pass: `task` on each block of `columns`, added up. `readings` names whatever cannot be read."""
         columns, readings, outcome = list(columns), dict(readings), self.outcome
         if self.weight is not None:
             readings[self.weight] = Number()
-            columns.append(typed_columns(self.table, {self.weight: Number()}, "for weight=")[self.weight].alias(WEIGHT))
+            columns.append(typed_whole(self.table, {self.weight: Number()}, "for weight=")[self.weight].alias(WEIGHT))
         if outcome is not None:
-            columns.append(column(outcome.target).alias(_STATUS))
+            columns.append(self.raw(outcome.target).alias(_STATUS))
         step = partial(_on_kept, task=task, outcome=outcome, closed_only=self.required)
         with naming_faults(self.table, readings):
-            result, counts, zeros, unusable = self.source.pipe(methodcaller("select", columns)).total(step)
+            if self.table.held is not None and any(isinstance(values, pl.Series) for values in columns):
+                source: Source = LocalSource(selected(self.table.held, columns).lazy(), in_memory=True)
+            else:
+                source = self.source.pipe(methodcaller("select", columns))
+            result, counts, zeros, unusable = source.total(step)
         if unusable:
             raise DataError(
                 f"The weight {self.weight!r} is missing, negative or out of range in {unusable:,} rows. Every weight "

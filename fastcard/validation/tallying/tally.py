@@ -16,7 +16,7 @@ from fastcard.card.parts import Feature, Segment
 from fastcard.card.ranges import RangeCounts
 from fastcard.card.scorecard import MOST_TICKS, Scorecard
 from fastcard.card.scoring import PURPOSE, Placed, Scorer, commonest, refuse_unseen
-from fastcard.data.values.typed import typed_columns
+from fastcard.data.values.typed import typed_whole
 from fastcard.errors import require
 from fastcard.validation.measures.samples import Floats, Integers
 from fastcard.validation.measures.score_counts import ScoreCounts
@@ -183,7 +183,7 @@ def _shown(text: str | None) -> str:
 
 def tally(card: Scorecard, rows: Rows, grouping: Grouping | None = None, *, slots: bool = False) -> Tally:
     require(len(card.segments) <= MOST_SEGMENTS, f"A card of more than {MOST_SEGMENTS} segments cannot be measured.")
-    columns = list(typed_columns(rows.table, card.readings, PURPOSE).values())
+    columns = list(typed_whole(rows.table, card.readings, PURPOSE).values())
     parter = grouping and grouping.parter
     counter = SlotCounter(card) if slots else None
     task = partial(_count, scorer=card.scorer, counter=counter, parter=parter, by_kind=rows.required)

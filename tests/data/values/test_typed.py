@@ -14,7 +14,7 @@ from fastcard.data.table import open_table
 from fastcard.data.values.numbers import parse_number, read_numbers
 from fastcard.data.values.readings import Category, Date, Months, Number, Reading, inputs
 from fastcard.data.values.scalars import read_months, read_number
-from fastcard.data.values.typed import date_column, naming_faults, typed_columns
+from fastcard.data.values.typed import date_column, naming_faults, selected, typed_columns, typed_whole
 from fastcard.errors import DataError
 
 SINCE = Months(time="t", time_date=Date())
@@ -192,3 +192,34 @@ def test_readings_survive_json():
     readings = {"a": Number(",", "months"), "b": Category(), "c": SINCE, "d": Months(as_of=datetime.date(2015, 1, 1))}
     assert msgspec.json.decode(msgspec.json.encode(readings), type=dict[str, Reading]) == readings
     assert inputs(readings) == ["a", "b", "c", "d", "t"]
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [" 36 months", "< 1 year", "10+ years", "n/a", None, "-0", "1'200", "1e3", "nan", "(5)", "-inf"],
+        ["1,200", "3,5"],
+        ["1.200", "3.5"],
+        ["1,200"],
+        [None, None],
+        list(map(str, range(300))),
+        ["36 months", "soon"],
+        ["9007199254740993"],
+    ],
+)
+@pytest.mark.parametrize("reading", [Number(), Number(","), Number(unit="months")])
+def test_a_short_table_is_read_without_a_query_as_with_one(texts, kind, reading):
+    rows, readings = pl.DataFrame({"X": pl.Series(texts, dtype=kind), "": 1}), {"x": reading, "": Number()}
+
+    def whole():
+        with naming_faults(table := open_table(rows), readings):
+            return selected(rows, typed_whole(table, readings, "here").values())
+
+    def shown(task):
+        try:
+            return repr(task().to_dict(as_series=False))
+        except DataError as error:
+            return str(error)
+
+    assert shown(whole) == shown(lambda: typed(rows, **readings))
