@@ -100,7 +100,7 @@ def find_layout(rows: Sequence[Row], header: bool | int, source: str) -> Layout:
 
 
 def _filled(row: Row) -> list[str]:
-    return [text for cell in row if (text := cell.strip())]
+    return list(filter(None, map(str.strip, row)))
 
 
 def _is_units(rows: Sequence[Row]) -> bool:

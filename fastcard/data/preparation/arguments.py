@@ -69,7 +69,8 @@ def month_numbers(table: RawTable, wanted: str, purpose: str) -> tuple[pl.Expr, 
     name = match_column(wanted, table.schema, purpose)
     sample = _sample(table, name)
     if sample.str.contains(r"^-?\d{1,3}(\.0+)?$").all():
-        return numbers(table, name, purpose).fill_nan(None).cast(pl.Int32), False if len(sample) else None
+        whole = column(name) if table.schema[name].is_integer() else numbers(table, name, purpose).fill_nan(None)
+        return whole.cast(pl.Int32), False if len(sample) else None
     days = moments(table, name, purpose)
     return 12 * days.dt.year() + days.dt.month(), True
 

@@ -1,6 +1,5 @@
 """Good and bad labels from a monthly history of days past due."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -8,6 +7,7 @@ import polars as pl
 from fastcard.checks import is_whole, whole_number
 from fastcard.data.columns import column, match_column
 from fastcard.data.preparation.arguments import month_numbers, numbers, refuse_clashes
+from fastcard.data.source import open_source
 from fastcard.data.table import Data, open_table
 from fastcard.data.values.nulls import clean_text
 from fastcard.data.values.survey import naming_read_errors
@@ -52,16 +52,19 @@ def delinquency_labels(
     window ends after the history does is too young, even if already bad: to keep only the bad ones among the young
     would inflate the bad rate. An account that is not bad needs a row for each month, until the month in `closed`.
     """
+    from fastcard.data.preparation.performance import History
+
     require(is_whole(window) and window > 0, f"window must be a whole number of months above 0, not {window!r}.")
     whole_number("threshold", threshold, 1)
     require(
         indeterminate_from is None or (is_whole(indeterminate_from) and 0 < indeterminate_from < threshold),
         f"indeterminate_from must be a whole number between 0 and the threshold, not {indeterminate_from!r}.",
     )
-    table = open_table(history)
+    needed = [name for name in (account, month, days_past_due, opened, closed) if name is not None]
+    table, source = open_source(open_table(history, needed), needed)
     key = match_column(account, table.schema, "as the account")
     refuse_clashes(["bad", "status", "worst_days_past_due"], [key], "Rename the column.")
-    months, dated = {"opened": pl.lit(None, pl.Int32), "closed": pl.lit(None, pl.Int32)}, set()
+    months, dated = {}, set()
     for role, name in {"month": month, "opened": opened, "closed": closed}.items():
         if name is not None:
             months[role], is_date = month_numbers(table, name, f"for {role}=")
@@ -69,61 +72,45 @@ def delinquency_labels(
     if len(dated - {None}) > 1:
         raise DataError("month=, opened= and closed= must all be dates, or all be month numbers.")
     keys = clean_text(column(key)) if table.from_text and table.schema[key] == pl.String else column(key)
-    rows = table.frame.select(key=keys, days=numbers(table, days_past_due, "as the days past due"), **months)
+    days = numbers(table, days_past_due, "as the days past due")
+    rows = source.pipe(lambda frame: frame.select(key=keys, days=days, **months))
 
-    month_of, start, days = pl.col("month"), pl.col("start"), pl.col("days").fill_nan(None)
-    spans = (
-        rows.with_row_index()
-        .group_by("key")
-        .agg(
-            pl.col("index").min(),
-            start=pl.col("opened").min() + 1 if opened else month_of.min(),
-            last=month_of.max(),
-            closed=pl.col("closed").min(),
-            unplaced=(month_of.is_null() | pl.col("key").is_null()).sum(),
-        )
-    )
+    month_of, start, end = pl.col("month"), pl.col("start"), pl.col("start") + window - 1
     with naming_read_errors(table):
-        accounts = spans.collect()
-    if unplaced := accounts["unplaced"].sum():
-        raise DataError(f"{unplaced:,} rows of the history lack {account!r} or {month!r}. Fill or filter them first.")
-    if unopened := accounts["start"].null_count():
-        raise DataError(f"{unopened:,} accounts have no value in {opened!r}. Fill or filter them first.")
-    accounts = accounts.with_columns(end=start + window - 1).with_columns(due=pl.min_horizontal("end", "closed"))
-    longest = accounts.select((pl.min_horizontal("due", "last") - start).max()).item() or 0
-    performance = (
-        rows.select("key", "month", days)
-        .join(accounts.lazy().select("key", "start", due=pl.col("due") - start), on="key")
-        .select("key", "days", "due", age=month_of - start)
-        .filter(pl.col("age").is_between(-1, window - 1), pl.col("days").is_not_null())
-        .group_by("key")
-        .agg(*_month_bits(longest), worst=pl.col("days").max())
-        .select("key", "worst", reported=pl.sum_horizontal(pl.exclude("key", "worst").bitwise_count_ones()))
-    )
+        known, unplaced = rows.summarise(_accounts)
+        if unplaced:
+            raise DataError(
+                f"{unplaced:,} rows of the history lack {account!r} or {month!r}. Fill or filter them first."
+            )
+        found = History(rows, known)
+        closing = {"closed": pl.col("closed")} if closed else {}
+        spans = found.least(start=pl.col("opened") + 1 if opened else month_of, last=-month_of, **closing)
+        if unopened := spans["start"].null_count():
+            raise DataError(f"{unopened:,} accounts have no value in {opened!r}. Fill or filter them first.")
+        spans = spans.with_columns(key=known, last=-pl.col("last"), due=pl.min_horizontal(end, *closing))
+        accounts = found.performance(spans, int(window))
     worst = pl.col("worst")
     status = (
-        pl.when(pl.col("end") > pl.col("last").max())
-        .then(pl.lit("too young"))
+        pl.when(end > pl.col("last").max())
+        .then(pl.lit("too young", _STATUS))
         .when(worst >= threshold)
-        .then(pl.lit("bad"))
+        .then(pl.lit("bad", _STATUS))
         .when(worst.is_null() | (pl.col("reported") <= pl.col("due") - start))
-        .then(pl.lit("gaps"))
+        .then(pl.lit("gaps", _STATUS))
         .when(worst >= (indeterminate_from or threshold))
-        .then(pl.lit("indeterminate"))
-        .otherwise(pl.lit("good"))
-        .cast(_STATUS)
+        .then(pl.lit("indeterminate", _STATUS))
+        .otherwise(pl.lit("good", _STATUS))
     )
-    judged = accounts.lazy().join(performance, on="key", how="left").with_columns(status=status).sort("index")
+    judged = accounts.lazy().with_columns(status=status)
     bad = pl.when(pl.col("status").is_in(["bad", "good"])).then((pl.col("status") == "bad").cast(pl.UInt8))
     result = judged.select(pl.col("key").alias(key), bad.alias("bad"), "status", worst.alias("worst_days_past_due"))
-    with naming_read_errors(table):
-        return DelinquencyLabels(result.collect())
+    return DelinquencyLabels(result.collect())
 
 
-def _month_bits(longest: int) -> Iterator[pl.Expr]:
-    """A bit for each month that is due and has a row: several times quicker than counting distinct months."""
-    age = pl.col("age")
-    for first in range(0, max(longest, 0) + 1, 64):
-        bit = pl.lit(2, pl.UInt64).pow((age - first).clip(0, 63).cast(pl.UInt32))
-        counted = (age >= first) & (age < first + 64) & (age <= pl.col("due"))
-        yield (bit * counted.cast(pl.UInt64)).bitwise_or().alias(str(first))
+def _accounts(rows: pl.LazyFrame) -> tuple[pl.Series, int]:
+    """The keys in order of appearance, and the number of rows without a key or a month."""
+    key = pl.col("key")
+    # An account's rows are usually together, and comparing neighbours is far quicker than hashing them.
+    keys = rows.select(key).filter(key.ne_missing(key.shift())).unique(maintain_order=True)
+    known, unplaced = pl.collect_all([keys, rows.select((key.is_null() | pl.col("month").is_null()).sum())])
+    return known.to_series(), unplaced.item()

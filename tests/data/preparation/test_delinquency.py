@@ -91,3 +91,12 @@ def test_bad_input():
         statuses(history().with_columns(pl.col("month").shift(2)))
     with pytest.raises(DataError, match="all be dates"):
         statuses(history().with_columns(opened=1), opened="opened")
+
+
+@pytest.mark.parametrize("kind", [pl.Int64, pl.Int32, pl.Float64, pl.String, pl.Categorical])
+def test_accounts_that_span_blocks_keep_their_order(kind, monkeypatch):
+    monkeypatch.setattr("fastcard.data.source.BLOCK_ROWS", 5)
+    numbers = {name: 1_000_003 * (20 - place) for place, name in enumerate(HISTORIES)}
+    key = pl.col("id").replace_strict(numbers).cast(pl.String).cast(kind)
+    rows = history().with_columns(key, expected=pl.col("id").replace_strict(list(HISTORIES), EXPECTED)).sort("month")
+    assert list(statuses(rows.lazy()).items()) == rows.select("id", "expected").unique(maintain_order=True).rows()
