@@ -1,14 +1,16 @@
 """`fc.challenge`: a card beside scikit-learn's models, trained and tested on the same rows."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from fastcard.card.scorecard import Scorecard
 from fastcard.checks import is_whole, whole_number
@@ -25,6 +27,7 @@ from fastcard.fitting.recipe import Recipe
 from fastcard.fitting.subsets import outcomes, screened
 from fastcard.integrations.challenger_models import Challenger, Encoder, Matrix, build
 from fastcard.progress import stage
+from fastcard.threads import ordered_map
 from fastcard.validation.measures.delong import compare_auc
 from fastcard.validation.measures.ranking import auc, ks
 from fastcard.validation.results import Result
@@ -33,6 +36,7 @@ Risks = NDArray[np.float64]
 
 CHALLENGERS = get_args(Challenger)
 _SHUFFLED_ROWS = 10_000
+_BLOCK_ROWS = 20_000
 _MODELS = {
     "model": pl.String,
     "train_rows": pl.Int64,
@@ -107,12 +111,15 @@ def challenge(
         matrices = [encode(rows, blank_specials=name == "logistic") for rows in (learn, judge, few)]
         model = build(name, encode.categorical, learn.height, int(seed))
         # Boosting's threads wait for each other at every node, and stall many times over on a busy machine.
-        with threadpool_limits(1, "openmp"):
+        openmp = ThreadpoolController().select(user_api="openmp")
+        with openmp.limit(limits=1):
             model.fit(matrices[0], bad, model__sample_weight=None if weight is None else weight / weight.mean())
-            risk = partial(_model_risk, model)
-            lines.append((name, learn.height, *line(risk(matrices[0]), risk(matrices[1]))))
-            shuffled = (_shuffled(matrices[2], place, order) for place in range(len(features)))
-            lost[name] = _losses(few, risk(matrices[2]), map(risk, shuffled))
+        if name == "forest":
+            model.set_params(model__n_jobs=1)  # predictions are spread over threads by rows
+        risk = partial(_model_risks, model, openmp)
+        lines.append((name, learn.height, *line(*(np.concatenate(risk(_blocks(rows))) for rows in matrices[:2]))))
+        whole, *shuffled = risk(chain(matrices[2:], (_shuffled(matrices[2], at, order) for at in range(len(features)))))
+        lost[name] = _losses(few, whole, shuffled)
     importances = pl.DataFrame({"feature": features, **lost}, {"feature": pl.String} | dict.fromkeys(lost, pl.Float64))
     return Challenge(
         test_rows=judge.height,
@@ -138,10 +145,21 @@ def _card_risk(card: Scorecard, rows: pl.DataFrame) -> Risks:
     return card.pd(card.scorer.place(rows).score)
 
 
-def _model_risk(model: Any, matrix: Matrix) -> Risks:
-    # A forest's threads add their votes in any order, which would break ties differently from run to run.
-    risks: Risks = model.predict_proba(matrix)[:, 1].astype(np.float64).round(12)
-    return risks
+def _blocks(matrix: Matrix) -> list[Matrix]:
+    return np.array_split(matrix, -(-len(matrix) // _BLOCK_ROWS))
+
+
+def _model_risks(model: Any, openmp: ThreadpoolController, matrices: Iterable[Matrix]) -> list[Risks]:
+    """A thread takes a whole matrix, so that none waits for another."""
+
+    def risks(matrix: Matrix) -> Risks:
+        with openmp.limit(limits=1):  # the limit is each thread's own
+            # Rounding keeps equal rows tied, whatever their places in the matrix.
+            found: Risks = model.predict_proba(matrix)[:, 1].astype(np.float64).round(12)
+        return found
+
+    with warnings.catch_warnings():  # scikit-learn swaps the filters, and threads may put them back out of turn
+        return list(ordered_map(risks, matrices))
 
 
 def _shuffled(matrix: Matrix, place: int, order: NDArray[np.intp]) -> Matrix:

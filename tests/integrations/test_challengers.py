@@ -52,3 +52,11 @@ def test_a_segmented_card_on_sampled_rows():
         fc.challenge(card, train, test, models=["svm"])
     with pytest.raises(fc.FastcardError, match="both bads and goods"):
         fc.challenge(card, train, test.filter(bad=0))
+
+
+def test_predicting_in_blocks_changes_nothing(monkeypatch):
+    train, test = book(), book(seed=1)
+    card = fc.fit(train, "bad")
+    whole = fc.challenge(card, train, test, models="boosting")
+    monkeypatch.setattr("fastcard.integrations.challengers._BLOCK_ROWS", 700)
+    assert fc.challenge(card, train, test, models="boosting").models.equals(whole.models)
