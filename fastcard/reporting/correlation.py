@@ -1,5 +1,6 @@
 """How alike features are, measured on an even sample of rows."""
 
+import sys
 from collections.abc import Sequence
 from operator import methodcaller
 from typing import NamedTuple
@@ -14,16 +15,19 @@ from fastcard.card.parts import Segment
 from fastcard.card.scorecard import Scorecard
 from fastcard.data.columns import column, match_columns
 from fastcard.data.labelled import WEIGHT
-from fastcard.data.source import open_source
-from fastcard.data.table import Data
+from fastcard.data.source import open_source, sample_rows
+from fastcard.data.table import Data, open_table, wanted_places
 from fastcard.data.values.floats import floats
-from fastcard.data.values.readings import Number, Reading, inputs
+from fastcard.data.values.readings import Category, Number, Reading, inputs
+from fastcard.data.values.survey import is_text
 from fastcard.data.values.typed import naming_faults, typed_columns
 from fastcard.validation.measures.samples import Floats, amounts
 from fastcard.validation.measures.tables import ratio
 
 SAMPLE_ROWS = 50_000
 MOST_FEATURES = 60
+_SPELLED = r"[.,]|\d\D+\d|\d{6}"
+"""Text whose decimal mark or date order only another row may settle."""
 
 
 class Correlation(NamedTuple):
@@ -48,6 +52,18 @@ def count_rows(frame: pl.LazyFrame) -> int:
 def _sample(data: Data, readings: dict[str, Reading], weight: str | None, rows: int | None) -> pl.DataFrame:
     """Typed columns, and WEIGHT."""
     needed = inputs(readings) + ([] if weight is None else [weight])
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(data, pandas.DataFrame) and len(data) > SAMPLE_ROWS:
+        # Converting every row would take longer than all the rest.
+        narrow = data.iloc[:, wanted_places(list(map(str, data)), needed)]
+        few = open_table(narrow.take(sample_rows(len(data), SAMPLE_ROWS)))
+        parsed = [name for name in needed if not isinstance(readings.get(name), Category)]
+        texts = [
+            name for name in match_columns(parsed, few.schema, "for its WOE").values() if is_text(few.schema[name])
+        ]
+        doubts = (column(name).unique().cast(pl.String).str.contains(_SPELLED).any() for name in texts)
+        if not few.frame.select(pl.any_horizontal(False, *doubts)).collect().item():
+            data, rows = few, None
     table, source = open_source(data, needed)
     columns = list(typed_columns(table, readings, "for its WOE").values())
     if weight is not None:

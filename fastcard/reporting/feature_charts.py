@@ -89,12 +89,9 @@ def _samples(book: Book, name: str) -> dict[str, tuple[Floats, Floats]]:
 
 
 def _bars(block: Block, name: str, edges: Floats) -> tuple[Floats, int, int]:
-    values, weight = _values(block.frame, name)
-    present = ~np.isnan(values)
-    values, bad = values[present], block.frame.get_column(BAD).to_numpy()[present]
-    cell = 2 * edges[1:-1].searchsorted(values) + bad
-    bars = np.bincount(cell, weight[present], 2 * (len(edges) - 1)).reshape(-1, 2).T.astype(np.float64)
-    return bars, len(present) - len(values), int(np.count_nonzero((values < edges[0]) | (values > edges[-1])))
+    from fastcard.reporting.bar_counts import count_bars
+
+    return count_bars(*_values(block.frame, name), block.frame.get_column(BAD).to_numpy(), edges)
 
 
 def histogram(book: Book, name: str, bars: int) -> Spec:

@@ -11,6 +11,7 @@ from small_books import book
 
 import fastcard as fc
 from fastcard.errors import OptionError
+from fastcard.reporting.bar_counts import count_bars
 
 charts = fc.charts
 
@@ -71,6 +72,24 @@ def test_the_roc_curve_lies_on_that_of_scikit_learn():
     exact = np.column_stack(roc_curve(frame["bad"], frame["x"], drop_intermediate=False)[:2])
     ours = points.select("false_positive_rate", "true_positive_rate").to_numpy()
     assert np.abs(ours[:, None] - exact).sum(axis=2).min(axis=1).max() < 1e-12
+
+
+@pytest.mark.parametrize("spelling", ["{} months", "{},000"])
+def test_a_long_pandas_frame_is_sampled_as_any_other(spelling, monkeypatch):
+    monkeypatch.setattr("fastcard.reporting.correlation.SAMPLE_ROWS", 400)
+    frame = book().with_columns(x=(pl.col("x") * 10 + 60).cast(pl.Int64))
+    bins = fc.fit_bins(frame, "bad")
+    # Only the first row, which is not sampled, shows that the comma is a decimal mark.
+    texts = pl.when(pl.int_range(pl.len()) == 0).then(pl.lit("1,5")).otherwise(pl.format(spelling, "x"))
+    frame = frame.with_columns(x=texts)
+    assert values(charts.correlation(bins, frame.to_pandas())).equals(values(charts.correlation(bins, frame)))
+
+
+def test_a_bar_holds_its_upper_edge_and_the_end_bars_hold_outliers():
+    edges = np.linspace(0.1, 0.8, 8)
+    numbers = np.array([*edges, *np.nextafter(edges, 1), -np.inf, np.inf, np.nan])
+    bars, missing, beyond = count_bars(numbers, np.ones(19), np.ones(19, np.uint8), edges)
+    assert (bars.tolist(), missing, beyond) == ([[0] * 7, [4, 2, 2, 2, 2, 2, 4]], 1, 3)
 
 
 def test_spreads_and_correlation_agree_with_numpy():
