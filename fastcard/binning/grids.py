@@ -41,8 +41,8 @@ class NumberGrid:
         if len(column) < LONG_COLUMN or column.n_chunks() > 4:
             encode(_frozen(floats(column)), _NONE_ABSENT, edges, specials, out)
             return ()
-        # Read in place. The kernel is compiled for the two commonest types only.
-        if not isinstance(dtype, pl.Int64 | pl.Float64):
+        # Read in place. The kernel is compiled for the three commonest types only.
+        if not isinstance(dtype, pl.Int32 | pl.Int64 | pl.Float64):
             column = column.cast(dtype := pl.Float64())
         for chunk in column.get_chunks():
             if rows := len(chunk):

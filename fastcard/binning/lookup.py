@@ -54,10 +54,8 @@ class _IntervalLookup:
             return np.array([self._rule.slot(value) for value in column], np.uint8)
         if native is None or (column.has_nulls() and len(column) < LONG_COLUMN):
             values = floats(column)
-        elif column.has_nulls():
-            values, absent = buffers(column, native)
         else:
-            values = column.to_numpy()
+            values, absent = buffers(column, native)
         if values.dtype.kind == "f":
             absent = np.isnan(values).view(np.uint8) if absent is None else absent | np.isnan(values).view(np.uint8)
         key = values.dtype, isinstance(dtype, pl.Float32)

@@ -15,6 +15,7 @@ NATIVE: dict[type, np.dtype[Any]] = {
 }
 # From an array, so that Polars loads NumPy here: its lazy import fails if two threads reach it at once.
 _NAN = pl.Series(np.array([np.nan]))
+_NEWEST_ARROW = pl.CompatLevel.newest()
 
 
 def floats(column: pl.Series) -> NDArray[np.float64]:
@@ -31,7 +32,9 @@ def floats(column: pl.Series) -> NDArray[np.float64]:
 
 def buffers(column: pl.Series, dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[np.uint8] | None]:
     """A column's memory as items of `dtype`, arbitrary at nulls; and, if it has nulls, a byte that is 1 at each."""
-    array = column.to_arrow(compat_level=pl.CompatLevel.newest())
+    if not column.has_nulls() and NATIVE.get(type(column.dtype)) is dtype:
+        return column.to_numpy(), None
+    array = column.to_arrow(compat_level=_NEWEST_ARROW)
     validity, data, *_ = array.buffers()
     start, end = array.offset, array.offset + len(array)
     values = np.frombuffer(data, dtype, end)[start:]
